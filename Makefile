@@ -3,6 +3,7 @@
 
 AWS ?= simulator
 KEEP ?=
+BENCH ?=
 # Tests mostly wait, so more of them run at once than there are cores.
 TEST_THREADS ?= 8
 
@@ -10,11 +11,12 @@ BIN := .tools/bin
 CHART := charts/cfn-operator
 BUILT := $(or $(CARGO_TARGET_DIR),target)/debug
 
-.PHONY: help tools lint test demo crds
+.PHONY: help tools lint test demo bench crds
 
 help:
 	@echo 'make demo    deploy an example Stack on this machine; takes AWS=ministack and KEEP=1'
 	@echo 'make test    check formatting and lints, and run every test'
+	@echo 'make bench   measure a release build beside the AWS and CDK CLIs; BENCH=--help lists its parts'
 	@echo 'make lint    check formatting and lints only'
 	@echo 'make crds    write crds/ from the Rust types, and the copies in the chart and deploy/base'
 	@echo 'make tools   install the pinned tools into .tools'
@@ -38,6 +40,10 @@ test: lint
 demo: tools
 	cargo build --workspace --bins --example demo
 	@$(BUILT)/examples/demo --operator $(BUILT)/cfn-operator --aws $(AWS) $(if $(filter-out 0,$(KEEP)),--keep)
+
+bench:
+	@python3 tools/install.py --bench
+	cargo bench --workspace --bench performance -- $(BENCH)
 
 # Asking for the example too turns on the features of the dev-dependencies, as the tests do.
 crds: tools

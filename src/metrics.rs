@@ -69,6 +69,10 @@ pub static AWS_THROTTLES: LazyLock<IntCounterVec> = LazyLock::new(|| {
     counter("cfn_operator_aws_throttles_total", "Calls that AWS throttled, by IAM action.", "operation", [])
 });
 
+pub static WAITING: LazyLock<IntGauge> = LazyLock::new(|| {
+    register_int_gauge!("cfn_operator_stacks_waiting", "Stacks that wait for a turn to call AWS.").expect(VALID)
+});
+
 pub static EVENTS: LazyLock<IntCounterVec> = LazyLock::new(|| {
     counter(
         "cfn_operator_events_total",
@@ -91,6 +95,7 @@ pub fn render() -> prometheus::Result<String> {
         &*FAILURES,
         &*RECONCILES,
         &*RECONCILE_SECONDS,
+        &*WAITING,
         &*EVENTS,
         &*LEADER,
     );

@@ -1,9 +1,13 @@
-"""Installs the tools in pins.ini into .tools, without root. Does nothing if they are there."""
+"""Installs the tools in pins.ini into .tools, without root. Does nothing if they are there.
+
+With --bench, it also installs those that only the benchmark needs.
+"""
 
 from __future__ import annotations
 
 import configparser
 import fcntl
+import os
 import shutil
 import subprocess
 import sys
@@ -16,6 +20,8 @@ TOOLS = HERE.parent / ".tools"
 BIN = TOOLS / "bin"
 VENV = TOOLS / "venv"
 CONDA = TOOLS / "conda"
+NODE = TOOLS / "node"
+NPM = TOOLS / "npm"
 
 
 @dataclass(frozen=True)
@@ -39,26 +45,36 @@ def run(*command: str | Path) -> None:
         sys.exit(f"error: this command failed: {' '.join(map(str, command))}")
 
 
-def install_from_pypi(requirements: list[str]) -> None:
-    run(sys.executable, "-m", "venv", VENV)
-    run(VENV / "bin/python", "-m", "pip", "install", "--quiet", *requirements)
+def install_from_pypi(prefix: Path, requirements: list[str]) -> None:
+    run(sys.executable, "-m", "venv", prefix)
+    run(prefix / "bin/python", "-m", "pip", "install", "--quiet", *requirements)
 
 
-def install_from_conda_forge(requirements: list[str]) -> None:
-    run(VENV / "bin/python", HERE / "conda_install.py", CONDA, *requirements)
+def install_from_conda_forge(prefix: Path, requirements: list[str]) -> None:
+    run(VENV / "bin/python", HERE / "conda_install.py", prefix, *requirements)
 
 
-def ensure(prefix: Path, pins: list[Pin], install: Callable[[list[str]], None]) -> None:
+def install_from_npm(prefix: Path, requirements: list[str]) -> None:
+    os.environ["PATH"] = f"{NODE / 'bin'}{os.pathsep}{os.environ['PATH']}"
+    packages = [requirement.replace("==", "@") for requirement in requirements]
+    run(
+        "npm", "install", "--global", "--ignore-scripts", "--no-fund", "--prefix", prefix, *packages
+    )
+
+
+def ensure(prefix: Path, pins: list[Pin], install: Callable[[Path, list[str]], None]) -> None:
     """Makes `prefix` hold exactly these pins, and links their programs into .tools/bin."""
     requirements = [pin.requirement for pin in pins]
     # Installed scripts name their interpreter by its full path, so a moved checkout reinstalls.
     wanted = "\n".join([str(prefix), *requirements])
     stamp = prefix / "installed-pins"
-    interpreter_works = (prefix / "bin/python").exists()
-    if not (interpreter_works and stamp.exists() and stamp.read_text() == wanted):
+    interpreter_is_gone = (prefix / "bin/python").is_symlink() and not (
+        prefix / "bin/python"
+    ).exists()
+    if interpreter_is_gone or not stamp.exists() or stamp.read_text() != wanted:
         print(f"Installing {', '.join(requirements)}", flush=True)
         shutil.rmtree(prefix, ignore_errors=True)
-        install(requirements)
+        install(prefix, requirements)
         stamp.write_text(wanted)
 
     for program in (program for pin in pins for program in pin.programs):
@@ -76,6 +92,9 @@ def main() -> None:
         fcntl.flock(lock, fcntl.LOCK_EX)
         ensure(VENV, read_pins("pypi"), install_from_pypi)
         ensure(CONDA, read_pins("conda-forge"), install_from_conda_forge)
+        if "--bench" in sys.argv[1:]:
+            ensure(NODE, read_pins("bench conda-forge"), install_from_conda_forge)
+            ensure(NPM, read_pins("bench npm"), install_from_npm)
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ watchNamespace: ""
 watchLabelSelector: ""
 allowDefaultAccount: false
 allowCrossNamespaceRefs: false
+awsRate: null
 concurrency: null
 logFormat: json
 listen:

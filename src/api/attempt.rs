@@ -96,6 +96,10 @@ pub struct Attempt {
     #[schemars(with = "Option<String>")]
     pub accepted_at: Option<Timestamp>,
 
+    /// How long its change set was seen to take.
+    #[serde(skip_serializing_if = "is_default")]
+    pub plan_milliseconds: Option<u64>,
+
     /// When it ended.
     #[serde(skip_serializing_if = "is_default")]
     #[schemars(with = "Option<String>")]
@@ -191,4 +195,12 @@ pub struct Deployment {
     #[serde(skip_serializing_if = "is_default")]
     #[schemars(with = "Option<String>")]
     pub ready_at: Option<Timestamp>,
+
+    /// How long its change set was seen to take. The next is polled around that age.
+    #[serde(skip_serializing_if = "is_default")]
+    pub plan_milliseconds: Option<u64>,
+
+    /// How long CloudFormation took to apply it. The next operation is polled around that age.
+    #[serde(skip_serializing_if = "is_default")]
+    pub operation_milliseconds: Option<u64>,
 }

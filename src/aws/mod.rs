@@ -1,8 +1,10 @@
-//! What every call to AWS shares: credentials, timeouts, metrics, redaction and the reading of errors.
+//! What every call to AWS shares: credentials, timeouts, the rate limit, metrics, redaction and the reading of errors.
 
 mod error;
 mod identity;
+mod limiter;
 mod permissions;
+mod rate;
 mod redaction;
 mod secret;
 mod session;
@@ -10,7 +12,9 @@ mod sessions;
 
 pub use error::{AwsError, ErrorKind};
 pub use identity::{ASSUME_ROLE, Role};
+pub use limiter::{Limiter, Priority, Ticket, Turn};
 pub use permissions::Permission;
+pub use rate::Rate;
 pub use redaction::{AwsText, Redactor, conceal};
 pub use secret::{Secret, Value};
 pub use session::Session;

@@ -4,13 +4,14 @@ use std::any::{Any, TypeId};
 use std::collections::HashMap;
 use std::error::Error;
 use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
 use aws_config::SdkConfig;
 use aws_smithy_async::future::pagination_stream::PaginationStream;
 use aws_smithy_runtime_api::client::{orchestrator::HttpResponse, result::SdkError};
 use aws_smithy_types::error::metadata::ProvideErrorMetadata;
 
-use super::{AwsError, Redactor};
+use super::{AwsError, ErrorKind, Rate, Redactor};
 use crate::metrics;
 
 type Reply<T, E> = Result<T, SdkError<E, HttpResponse>>;
@@ -19,17 +20,23 @@ type Reply<T, E> = Result<T, SdkError<E, HttpResponse>>;
 pub struct Session {
     config: Arc<SdkConfig>,
     redactor: Arc<Redactor>,
+    rate: Option<Arc<Rate>>,
     clients: Arc<Mutex<HashMap<TypeId, Box<dyn Any + Send>>>>,
 }
 
 impl Session {
     pub fn new(config: SdkConfig) -> Self {
-        Self { config: Arc::new(config), redactor: Arc::default(), clients: Arc::default() }
+        Self { config: Arc::new(config), redactor: Arc::default(), rate: None, clients: Arc::default() }
     }
 
     /// The same session, for one Stack and its secrets.
     pub fn redacting(self, redactor: Arc<Redactor>) -> Self {
         Self { redactor, ..self }
+    }
+
+    /// The same session, with its calls counted against `rate`.
+    pub fn counted_against(self, rate: Arc<Rate>) -> Self {
+        Self { rate: Some(rate), ..self }
     }
 
     pub fn region(&self) -> &str {
@@ -52,7 +59,9 @@ impl Session {
     where
         E: ProvideErrorMetadata + Error + 'static,
     {
-        self.record(action, Box::pin(call).await)
+        let call = Box::pin(call);
+        self.hold_back().await;
+        self.record(action, call.await)
     }
 
     /// Reads every page.
@@ -65,10 +74,18 @@ impl Session {
         E: ProvideErrorMetadata + Error + 'static,
     {
         let (mut pages, mut read) = (pages, Vec::new());
-        while let Some(page) = pages.next().await {
+        loop {
+            self.hold_back().await;
+            let Some(page) = pages.next().await else { return Ok(read) };
             read.push(self.record(action, page)?);
         }
-        Ok(read)
+    }
+
+    async fn hold_back(&self) {
+        let pause = self.rate.as_ref().map(|rate| rate.pause_before_call(Instant::now()));
+        if let Some(pause) = pause.filter(|pause| !pause.is_zero()) {
+            tokio::time::sleep(pause).await;
+        }
     }
 
     fn record<T, E>(&self, action: &'static str, reply: Reply<T, E>) -> Result<T, AwsError>
@@ -78,7 +95,11 @@ impl Session {
         let reply = reply.map_err(|error| AwsError::from_sdk(action, &error, &self.redactor));
         let result = reply.as_ref().map_or_else(|error| error.kind.into(), |_| "ok");
         metrics::AWS_CALLS.with_label_values(&[action, result]).inc();
-        metrics::AWS_THROTTLES.with_label_values(&[action]).inc_by(u64::from(result == "throttled"));
+        let was_throttled = reply.as_ref().is_err_and(|error| error.kind == ErrorKind::Throttled);
+        metrics::AWS_THROTTLES.with_label_values(&[action]).inc_by(was_throttled.into());
+        if let Some(rate) = &self.rate {
+            rate.count(was_throttled, Instant::now());
+        }
         tracing::debug!(action, result, "called AWS");
         reply
     }

@@ -48,7 +48,20 @@ impl LiveStack {
     }
 }
 
-pub(super) fn version(state: impl std::fmt::Display, updated_at: Timestamp) -> String {
+/// A stack as a list shows it.
+pub struct ListedStack {
+    pub status: String,
+    pub updated_at: Timestamp,
+}
+
+impl ListedStack {
+    /// To compare with a [`LiveStack::version`].
+    pub fn version(&self) -> String {
+        version(&self.status, self.updated_at)
+    }
+}
+
+fn version(state: impl std::fmt::Display, updated_at: Timestamp) -> String {
     format!("{state} {updated_at}")
 }
 

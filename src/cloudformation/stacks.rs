@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use aws_sdk_cloudformation::types::{Stack, StackResourceSummary, TemplateStage};
 use strum::IntoEnumIterator;
 
-use super::model::{LiveStack, NESTED_STACK, Resource, Settings, StackState};
+use super::model::{ListedStack, LiveStack, NESTED_STACK, Resource, Settings, StackState};
 use super::{CloudFormation, if_present, non_empty, owner, string, word};
 use crate::api::Mode;
 use crate::aws::{AwsError, ErrorKind, Redactor, timestamp};
@@ -27,20 +27,21 @@ impl CloudFormation {
         Ok((state != StackState::DeleteComplete).then(|| live_stack(stack, state, self.session.redactor())))
     }
 
-    /// The [`LiveStack::version`] of every stack in the account and region, by ARN.
-    pub async fn versions(&self) -> Result<HashMap<String, String>, AwsError> {
-        // Unfiltered, the list also holds 90 days of deleted stacks.
-        let alive = StackState::iter()
-            .filter(|state| *state != StackState::DeleteComplete)
-            .map(|state| state.to_string().as_str().into());
-        let pages = self.client.list_stacks().set_stack_status_filter(Some(alive.collect())).into_paginator().send();
-        let pages = self.session.pages("cloudformation:ListStacks", pages).await?;
-        let versions = pages.iter().flat_map(|page| page.stack_summaries()).map(|stack| {
+    /// One page of the stacks in the states that are `wanted`, by ARN, and the token of the next.
+    pub async fn list_page(
+        &self,
+        wanted: fn(StackState) -> bool,
+        token: Option<String>,
+    ) -> Result<(HashMap<String, ListedStack>, Option<String>), AwsError> {
+        let states = StackState::iter().filter(|state| wanted(*state)).map(|state| state.to_string().as_str().into());
+        let request = self.client.list_stacks().set_stack_status_filter(Some(states.collect())).set_next_token(token);
+        let page = self.session.call("cloudformation:ListStacks", request.send()).await?;
+        let stacks = page.stack_summaries().iter().map(|stack| {
             let updated_at =
                 stack.last_updated_time().or(stack.creation_time()).and_then(timestamp).unwrap_or_default();
-            (string(stack.stack_id()), super::model::version(word(stack.stack_status()), updated_at))
+            (string(stack.stack_id()), ListedStack { status: word(stack.stack_status()).to_owned(), updated_at })
         });
-        Ok(versions.collect())
+        Ok((stacks.collect(), non_empty(page.next_token())))
     }
 
     /// The stack's template after its transforms.

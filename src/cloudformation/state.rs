@@ -72,6 +72,11 @@ impl StackState {
         matches!(self.progress(), Progress::Running | Progress::RollingBack)
     }
 
+    /// Whether a status, as text, is that of a rollback in progress.
+    pub fn names_a_rollback(status: &str) -> bool {
+        status.parse().is_ok_and(|state: Self| state.progress() == Progress::RollingBack)
+    }
+
     pub fn takes_any_update(self) -> bool {
         use StackState::*;
         matches!(

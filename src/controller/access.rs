@@ -1,8 +1,11 @@
 //! One Stack's way to AWS.
 
+use std::sync::Arc;
+
 use tokio::sync::OnceCell;
 
 use super::Context;
+use super::lane::{self, Lane};
 use crate::api::Stack;
 use crate::aws::{AwsError, Redactor, Role, Session};
 use crate::lifecycle::{Blocked, Objects, Target};
@@ -11,15 +14,17 @@ use crate::lifecycle::{Blocked, Objects, Target};
 pub struct Access<'a> {
     context: &'a Context,
     role: Option<Role>,
-    /// `None` if the Stack may not reach AWS. An error, while the account that it would reach is unknown.
-    region: Option<Result<String, AwsError>>,
-    redactor: std::sync::Arc<Redactor>,
+    /// `None` if the Stack may not reach AWS.
+    pub lane: Option<Arc<Lane>>,
+    /// An error, while the account that it would reach is unknown.
+    region: Result<String, AwsError>,
+    redactor: Arc<Redactor>,
     session: OnceCell<Session>,
 }
 
 impl<'a> Access<'a> {
     pub async fn new(
-        context: &'a Context,
+        context: &'a Arc<Context>,
         stack: &Stack,
         objects: &mut Objects,
         redactor: Redactor,
@@ -35,14 +40,22 @@ impl<'a> Access<'a> {
             identified = context.aws.own_account_id(region).await.map(|id| objects.own_account_id = id);
             target = Target::of(stack, objects, &context.policy);
         }
-        let region = target.as_ref().ok().map(|target| identified.map(|()| target.region.clone()));
-        (Self { context, role, region, redactor: redactor.into(), session: OnceCell::new() }, target)
+        let lane = target.as_ref().ok().map(|target| lane::of(context, target));
+        let region = identified.map(|()| target.as_ref().map(|target| target.region.clone()).unwrap_or_default());
+        (Self { context, role, lane, region, redactor: redactor.into(), session: OnceCell::new() }, target)
     }
 
     pub async fn session(&self) -> Result<&Session, AwsError> {
-        let region = self.region.clone().expect("lifecycle asks nothing of AWS without a target")?;
-        let open =
-            async || Ok(self.context.aws.get(self.role.as_ref(), &region).await?.redacting(self.redactor.clone()));
+        let lane = self.lane.as_ref().expect("lifecycle asks nothing of AWS without a target");
+        let open = async || {
+            let session = self.context.aws.get(self.role.as_ref(), &self.region.clone()?).await?;
+            Ok(session.redacting(self.redactor.clone()).counted_against(lane.limiter.rate.clone()))
+        };
         self.session.get_or_try_init(open).await
+    }
+
+    /// The session, if a call has opened it.
+    pub fn open_session(&self) -> Option<&Session> {
+        self.session.get()
     }
 }

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
+use crate::aws::Ticket;
 use crate::lifecycle::{DataObjects, Next, Secrets};
 use crate::readiness::Verification;
 
@@ -16,6 +17,10 @@ pub struct Memory {
     /// The last reconcile's version of the object, and when it wanted the next.
     rest: Option<(String, Option<Instant>)>,
     setbacks: u32,
+    /// Its place, while it waits for a turn to call AWS.
+    pub ticket: Option<Ticket>,
+    /// Whether it has yet to look into what the sweep saw.
+    pub is_suspect: bool,
     /// Its ConfigMaps and Secrets, until one changes or the Stack is idle.
     pub data: Option<Arc<DataObjects>>,
     pub secrets: Secrets,
@@ -40,10 +45,12 @@ impl Memory {
 
     pub fn rest(&mut self, state: String, next: &Next) -> Option<Duration> {
         let wait = match next {
+            // It is woken when its turn comes.
+            _ if self.ticket.is_some() => None,
             Next::Retry => Some(self.retry_in()),
             Next::Recheck => Some(self.back_off(Duration::from_secs(2), Duration::from_secs(600))),
             Next::After(Duration::ZERO) => Some(Duration::ZERO),
-            Next::After(wait) => {
+            Next::After(wait) | Next::Poll(wait) | Next::Follow { wait, .. } => {
                 self.setbacks = 0;
                 if *wait > Duration::from_secs(60) {
                     (self.verification, self.data) = (None, None);

@@ -7,9 +7,12 @@ mod artifacts;
 mod events;
 mod index;
 mod inputs;
+mod lane;
 mod leadership;
+mod listing;
 mod measure;
 mod memory;
+mod operations;
 mod outputs;
 mod reads;
 mod reconcile;
@@ -48,6 +51,7 @@ struct Context {
     accounts: Store<AWSAccount>,
     namespaces: Store<PartialObjectMeta<Namespace>>,
     index: index::Index,
+    lanes: lane::Lanes,
     sources: watches::Sources,
     artifacts: artifacts::Artifacts,
     memories: memory::Memories,
@@ -117,6 +121,7 @@ async fn control(
         accounts,
         namespaces,
         index,
+        lanes: Default::default(),
         sources,
         artifacts,
         memories,

@@ -1,4 +1,4 @@
-//! One reconcile: observe, decide, save, act once, and save again.
+//! One reconcile: observe, decide, save, act once, and save again. It calls AWS only in its turn.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,6 +14,7 @@ use super::reads::Reader;
 use super::writes::Object;
 use super::{Context, Watched, describe, events, inputs, outputs};
 use crate::api::{FINALIZER, READY, Stack};
+use crate::aws::{Ticket, Turn};
 use crate::cloudformation::CloudFormation;
 use crate::lifecycle::{self, Decision, Inputs, Next, Observed, Reads, Step};
 use crate::metrics;
@@ -92,12 +93,72 @@ async fn run(object: &mut Object, context: &Arc<Context>, memory: &mut Memory) -
     let (objects, owner) = (&objects, &stack.owner(&context.policy.cluster_id));
     let inputs = &target.clone().and_then(|target| Inputs::of(stack, &target, objects, &context.policy));
 
-    let is_suspect = context.index.take_suspect(&stack.reference());
+    let is_suspect = std::mem::take(&mut memory.is_suspect) | context.index.take_suspect(&stack.reference());
     let observed = Observed { stack, owner, target, inputs, objects, secrets, is_suspect, reads: &Reads::default() };
     let reader = Reader { kube: &context.kube, access, stack, verification: &mut memory.verification };
-    let decision = match save(object, context, decide(observed, reader).await).await? {
+    let next = match decide(observed, reader, memory.ticket.take()).await {
+        Decided::Now(decision, _turn) => {
+            if matches!(decision.next, Next::WriteOutputs(_)) {
+                memory.data = None;
+            }
+            act(object, context, observed, access, decision).await?
+        }
+        Decided::Later(news, ticket) => {
+            (memory.ticket, memory.is_suspect) = (Some(ticket), is_suspect);
+            if let Some(news) = news {
+                save(object, context, news).await?;
+            }
+            Next::Idle
+        }
+    };
+    Ok(match &access.lane {
+        Some(lane) => lane.schedule(&object.stack, access.open_session(), next),
+        None => next,
+    })
+}
+
+enum Decided {
+    /// With the turn that its calls to AWS belong to, if it has any.
+    Now(Decision, Option<Turn>),
+    /// It needs AWS, and has to wait for a turn. Meanwhile there may be something to tell.
+    Later(Option<Decision>, Ticket),
+}
+
+async fn decide(observed: Observed<'_>, mut reader: Reader<'_>, mut ticket: Option<Ticket>) -> Decided {
+    let (mut reads, mut turn) = (Reads::default(), None);
+    loop {
+        let observed = Observed { reads: &reads, ..observed };
+        let step = lifecycle::decide(&observed, now());
+        if let Some(lane) = reader.access.lane.as_ref().filter(|_| turn.is_none() && step.needs_aws()) {
+            match lane.admit(observed.stack, ticket.take()) {
+                Ok(granted) => turn = Some(granted),
+                Err(ticket) => return Decided::Later(lifecycle::postpone(&observed, now()), ticket),
+            }
+        }
+        match step {
+            Step::Read(read) => {
+                let answer = reader.answer(&read).await;
+                if let Err(error) = &answer {
+                    tracing::warn!(error = crate::text::fit(&error.to_string(), 1000), "a read from AWS failed");
+                }
+                reads.add(*read, answer);
+            }
+            Step::Save(decision) => return Decided::Now(*decision, turn),
+        }
+    }
+}
+
+/// Saves the decision, makes the write that it asks for, if any, and saves what came of that.
+async fn act(
+    object: &mut Object,
+    context: &Context,
+    observed: Observed<'_>,
+    access: &Access<'_>,
+    decision: Decision,
+) -> kube::Result<Next> {
+    let decision = match save(object, context, decision).await? {
         Next::Write(write) => {
-            let role = objects.account.as_ref().and_then(|account| account.spec.service_role_arn.clone());
+            let role = observed.objects.account.as_ref().and_then(|account| account.spec.service_role_arn.clone());
             let reply =
                 async { CloudFormation::new(access.session().await?).forcing_role(role).write(&write).await }.await;
             if let Err(error) = &reply {
@@ -106,29 +167,12 @@ async fn run(object: &mut Object, context: &Arc<Context>, memory: &mut Memory) -
             lifecycle::acknowledge(&Observed { stack: &object.stack, ..observed }, &write, reply, now())
         }
         Next::WriteOutputs(writes) => {
-            memory.data = None;
-            let written = outputs::write(&context.kube, stack, &writes).await?;
+            let written = outputs::write(&context.kube, observed.stack, &writes).await?;
             lifecycle::acknowledge_outputs(&Observed { stack: &object.stack, ..observed }, written, now())
         }
         next => return Ok(next),
     };
     save(object, context, decision).await
-}
-
-async fn decide(observed: Observed<'_>, mut reader: Reader<'_>) -> Decision {
-    let mut reads = Reads::default();
-    loop {
-        match lifecycle::decide(&Observed { reads: &reads, ..observed }, now()) {
-            Step::Read(read) => {
-                let answer = reader.answer(&read).await;
-                if let Err(error) = &answer {
-                    tracing::warn!(error = crate::text::fit(&error.to_string(), 1000), "a read from AWS failed");
-                }
-                reads.add(*read, answer);
-            }
-            Step::Save(decision) => return *decision,
-        }
-    }
 }
 
 async fn save(

@@ -24,6 +24,10 @@ pub struct Settings {
     #[arg(long, env = "CFN_OPERATOR_CONCURRENCY", default_value_t = 16, value_parser = clap::value_parser!(u16).range(1..))]
     pub concurrency: u16,
 
+    /// The most calls a second to each AWS account and region. It is lowered for as long as AWS throttles
+    #[arg(long, env = "CFN_OPERATOR_AWS_RATE", default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..=10_000))]
+    pub aws_rate: u32,
+
     /// How often to list the stacks of each account and region, to notice what others have done to them
     #[arg(long, env = "CFN_OPERATOR_SWEEP_INTERVAL", default_value = "1m", value_parser = interval)]
     pub sweep_interval: Duration,

@@ -8,10 +8,10 @@ use kube::runtime::reflector::Store;
 use tokio::time::{Instant, MissedTickBehavior, interval_at};
 
 use super::access::Access;
-use super::{Context, Watched, inputs};
+use super::{Context, Watched, inputs, listing};
 use crate::api::{Stack, StackStatus};
 use crate::aws::AwsError;
-use crate::cloudformation::CloudFormation;
+use crate::cloudformation::model::{ListedStack, StackState};
 
 const LISTS_AT_ONCE: usize = 8;
 
@@ -31,7 +31,7 @@ pub async fn run(context: Arc<Context>, stacks: Store<Watched>) {
     }
 }
 
-/// The others are being polled anyway.
+/// The others are being followed anyway.
 fn is_at_rest(status: &StackStatus) -> bool {
     let is_waiting = status.plan.as_ref().is_some_and(|plan| plan.awaiting_approval);
     status.stack_version.is_some()
@@ -39,8 +39,8 @@ fn is_at_rest(status: &StackStatus) -> bool {
 }
 
 async fn sweep(context: &Arc<Context>, stacks: Vec<Arc<Stack>>) {
-    let versions = match list(context, &stacks).await {
-        Some(Ok(versions)) => versions,
+    let listed = match list(context, &stacks).await {
+        Some(Ok(listed)) => listed,
         // With an empty list, each Stack reads its own stack.
         Some(Err(error)) if !error.is_transient() => HashMap::new(),
         Some(Err(error)) => return tracing::warn!(%error, "the sweep failed, and waits for its next turn"),
@@ -48,18 +48,21 @@ async fn sweep(context: &Arc<Context>, stacks: Vec<Arc<Stack>>) {
     };
     let differs = |stack: &&Arc<Stack>| {
         stack.status.as_ref().is_some_and(|status| {
-            status.stack_id.as_ref().and_then(|id| versions.get(id)) != status.stack_version.as_ref()
+            status.stack_id.as_ref().and_then(|id| listed.get(id)).map(ListedStack::version) != status.stack_version
         })
     };
     context.index.suspect(stacks.iter().filter(differs).map(|stack| stack.reference()));
 }
 
 /// Through the first of the Stacks that may reach the account, if any may.
-async fn list(context: &Arc<Context>, stacks: &[Arc<Stack>]) -> Option<Result<HashMap<String, String>, AwsError>> {
+async fn list(context: &Arc<Context>, stacks: &[Arc<Stack>]) -> Option<Result<HashMap<String, ListedStack>, AwsError>> {
     for stack in stacks {
         let Ok(mut objects) = inputs::with_account(stack, context, Default::default()).await else { continue };
-        if let (access, Ok(_)) = Access::new(context, stack, &mut objects, Default::default()).await {
-            return Some(async { CloudFormation::new(access.session().await?).versions().await }.await);
+        let (access, _) = Access::new(context, stack, &mut objects, Default::default()).await;
+        if let Some(lane) = &access.lane {
+            // Unfiltered, the list also holds 90 days of deleted stacks.
+            let exists = |state| state != StackState::DeleteComplete;
+            return Some(async { listing::stacks(access.session().await?, &lane.limiter.rate, exists).await }.await);
         }
     }
     None

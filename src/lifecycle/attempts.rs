@@ -72,7 +72,7 @@ impl Pass<'_> {
         attempt.action = action;
         attempt.accepted_at = None;
         attempt.stack_before = live.version();
-        self.show_operation(None);
+        self.show_operation();
     }
 
     /// AWS has taken the attempt's operation.
@@ -82,9 +82,16 @@ impl Pass<'_> {
         attempt.accepted_at = Some(now);
         if attempt.action.deploys() && !std::mem::replace(&mut attempt.executed, true) {
             attempt.failures = 0;
-            let Attempt { number, mode, rollback, started_at, .. } = *attempt;
-            let deployment =
-                Deployment { attempt: number, mode, rollback, started_at, executed_at: now, ..Deployment::default() };
+            let Attempt { number, mode, rollback, started_at, plan_milliseconds, .. } = *attempt;
+            let deployment = Deployment {
+                attempt: number,
+                mode,
+                rollback,
+                started_at,
+                plan_milliseconds,
+                executed_at: now,
+                ..Deployment::default()
+            };
             self.status.history.insert(0, deployment);
             self.status.history_omitted += self.status.history.len().saturating_sub(MAX_HISTORY);
             self.status.history.truncate(MAX_HISTORY);

@@ -1,5 +1,7 @@
 //! Cancelling an update of ours, on request or when it runs too long.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 
 use super::{Flow, Next, Pass, schedule};
@@ -13,25 +15,19 @@ impl Pass<'_> {
         live: &LiveStack,
         began: Timestamp,
     ) -> Flow<Option<Next>> {
-        if !attempt.action.deploys() || attempt.cancel_answered || self.spec().suspend {
-            return Ok(None);
-        }
-        let is_requested =
-            self.observed.stack.annotation(CANCEL).is_some_and(|number| number.trim() == attempt.number.to_string());
+        let Some(left) = self.until_cancelled(attempt, began) else { return Ok(None) };
+        let is_requested = self.is_cancel_requested(attempt);
         if is_requested && live.state == StackState::CreateInProgress {
             self.attempt().cancel_answered = true;
             self.publish(EventReason::CancelRefused, "AWS cannot cancel the creation of a stack, so it goes on.");
         }
-        let cancellation = match self.spec().cancel_after {
-            _ if live.state != StackState::UpdateInProgress => return Ok(None),
-            _ if is_requested => Cancellation::Requested,
-            Some(limit) if self.now.duration_since(began) >= limit.0 => Cancellation::TimedOut,
-            _ => return Ok(None),
-        };
+        if live.state != StackState::UpdateInProgress || !left.is_zero() {
+            return Ok(None);
+        }
         if !self.owns(live)? || !self.is_still_running(attempt)? {
             return Ok(None);
         }
-        self.attempt().cancellation = Some(cancellation);
+        self.attempt().cancellation = Some(if is_requested { Cancellation::Requested } else { Cancellation::TimedOut });
         Ok(Some(Next::Write(Write::CancelUpdate { stack: live.id.clone(), token: format!("{}-cancel", attempt.name) })))
     }
 
@@ -46,16 +42,16 @@ impl Pass<'_> {
         })
     }
 
-    /// The next look at a running operation, no later than it is due to be cancelled.
-    pub(super) fn poll_operation(&self, attempt: &Attempt, began: Timestamp) -> Next {
-        let left = self
-            .spec()
-            .cancel_after
-            .filter(|_| attempt.action.deploys())
-            .map(|limit| limit.0 - self.now.duration_since(began));
-        match (schedule::poll(began, self.now), left) {
-            (Next::After(wait), Some(left)) if left.is_positive() => Next::After(wait.min(left.unsigned_abs())),
-            (next, _) => next,
+    /// How long the operation may still run, if there is an end to that.
+    pub(super) fn until_cancelled(&self, attempt: &Attempt, began: Timestamp) -> Option<Duration> {
+        match self.spec().cancel_after {
+            _ if !attempt.action.deploys() || attempt.cancel_answered || self.spec().suspend => None,
+            _ if self.is_cancel_requested(attempt) => Some(Duration::ZERO),
+            limit => Some(limit?.0.unsigned_abs().saturating_sub(schedule::elapsed(began, self.now))),
         }
+    }
+
+    fn is_cancel_requested(&self, attempt: &Attempt) -> bool {
+        self.observed.stack.annotation(CANCEL).is_some_and(|number| number.trim() == attempt.number.to_string())
     }
 }

@@ -29,6 +29,7 @@ impl<'a> Pass<'a> {
         }
         if attempt.action.deploys() && state.progress() == Progress::Succeeded {
             self.report_orphans(operation)?;
+            self.time_operation(operation);
             self.end(Outcome::Succeeded);
             self.status.succeeded_stack_id = Some(live.id.clone());
             if !operation.overtaken {

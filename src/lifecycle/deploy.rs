@@ -24,7 +24,7 @@ impl Pass<'_> {
         if let Some(next) = self.tend_stuck_rollback()? {
             return Ok(next);
         }
-        self.look_into_sweep()?;
+        self.look_into_sweep().inspect_err(|_| self.acknowledge_inputs())?;
         let inputs = match self.observed.inputs {
             Ok(inputs) => inputs,
             Err(blocked) => return Ok(self.blocked(blocked)),

@@ -30,7 +30,7 @@ impl<'a> Pass<'a> {
     /// `None` once the operation has ended and its result is recorded. That sets no condition: what
     /// the result means depends on what the Stack asks for by now.
     pub(super) fn follow(&mut self, attempt: &Attempt) -> Flow<Option<Next>> {
-        self.show_operation(None);
+        self.show_operation();
         let Some(live) = self.recorded_stack()? else {
             self.stack_is_gone(attempt)?;
             return Ok(None);
@@ -38,9 +38,9 @@ impl<'a> Pass<'a> {
         let Some(accepted_at) = attempt.accepted_at else { return self.send_again(attempt, live) };
         match self.sight(attempt, live, schedule::elapsed(accepted_at, self.now) > MAY_BE_STALE)? {
             Sighting::Running => {
-                self.show_operation(Some(live));
+                self.show_operation();
                 let cancel = self.cancel_if_due(attempt, live, accepted_at)?;
-                return Ok(Some(cancel.unwrap_or_else(|| self.poll_operation(attempt, accepted_at))));
+                return Ok(Some(cancel.unwrap_or_else(|| self.poll_operation())));
             }
             Sighting::Ended(operation, state) => self.conclude(attempt, live, operation, state)?,
             Sighting::Lost => self.end(Outcome::Superseded),
@@ -48,7 +48,7 @@ impl<'a> Pass<'a> {
         Ok(None)
     }
 
-    pub(super) fn show_operation(&mut self, live: Option<&LiveStack>) {
+    pub(super) fn show_operation(&mut self) {
         let attempt = self.attempt().clone();
         // A recovery that keeps failing is repeated behind its stall, which would otherwise flap.
         if attempt.failures > 0
@@ -58,7 +58,7 @@ impl<'a> Pass<'a> {
         {
             return;
         }
-        let rolling_back = live.is_some_and(|live| live.state.progress() == Progress::RollingBack);
+        let rolling_back = self.status.stack_status.as_deref().is_some_and(StackState::names_a_rollback);
         let deploying = format!("CloudFormation is deploying attempt {} in {} mode.", attempt.number, attempt.mode);
         let (reason, message) = match attempt.action {
             Action::Delete => (Reason::Deleting, "CloudFormation is deleting the stack."),

@@ -33,6 +33,7 @@ mod schedule;
 mod secrets;
 mod send;
 mod target;
+mod timing;
 mod validate;
 mod verify;
 
@@ -49,13 +50,22 @@ pub use self::outputs::{OutputChange, OutputWrite};
 pub use self::risk::{HOLDS_DATA, assess};
 pub use self::secrets::Secrets;
 pub use self::target::{Policy, Target};
-use crate::api::{EventReason, OutputObject, Reason, StackStatus};
+use crate::api::{CONFIGURED, EventReason, OutputObject, READY, Reason, STALLED, StackStatus};
 use crate::aws::AwsError;
 use crate::cloudformation::model::{Receipt, Write};
 
 pub enum Step {
     Read(Box<Read>),
     Save(Box<Decision>),
+}
+
+impl Step {
+    pub fn needs_aws(&self) -> bool {
+        match self {
+            Self::Read(read) => **read != Read::CrdIsTerminating,
+            Self::Save(decision) => matches!(decision.next, Next::Write(_)),
+        }
+    }
 }
 
 /// Publish the events, save the status, and only then do `next`.
@@ -77,6 +87,13 @@ pub enum Next {
     /// Nothing, until something changes.
     Idle,
     After(Duration),
+    /// Look at AWS again after this long, or later if many others do.
+    Poll(Duration),
+    /// A poll of the running operation. If a list shows that it goes on as it was, no look is needed until `at_latest`.
+    Follow {
+        wait: Duration,
+        at_latest: Duration,
+    },
     /// Again soon, with back-off: something was briefly in the way.
     Retry,
     /// Again now and then, with back-off: somebody may put it right in AWS.
@@ -94,20 +111,34 @@ impl Next {
 
     /// Whether there is time for a chore.
     fn is_rest(&self) -> bool {
-        matches!(self, Self::Idle | Self::Recheck | Self::After(_)) && *self != Self::NOW
+        matches!(self, Self::Idle | Self::Recheck | Self::After(_) | Self::Poll(_) | Self::Follow { .. })
+            && *self != Self::NOW
     }
 }
 
 pub fn decide(observed: &Observed, now: Timestamp) -> Step {
     let mut pass = Pass::new(observed, now);
-    let next =
-        if pass.is_deleting() { pass.delete() } else { pass.deploy().and_then(|next| pass.restore_outputs(next)) };
-    let next = match next {
+    let next = match pass.run() {
         Ok(next) => pass.tidy(next),
         Err(Halt::Unread(read)) => return Step::Read(read),
         Err(Halt::Failed(error)) => pass.could_not_read(&error),
     };
     Step::Save(Box::new(pass.finish(next)))
+}
+
+/// For a Stack that has to wait for its turn at AWS: the status that acknowledges what is new about it, if
+/// anything is. Else an old Ready would stand for new inputs for as long as the wait.
+pub fn postpone(observed: &Observed, now: Timestamp) -> Option<Decision> {
+    let mut pass = Pass::new(observed, now);
+    let before = pass.status.clone();
+    let needs_a_read = matches!(pass.run(), Err(Halt::Unread(_)));
+    let is_news = before.observed_generation != pass.generation()
+        || [CONFIGURED, STALLED].into_iter().any(|kind| before.is(kind) && !pass.status.is(kind));
+    if !needs_a_read || !is_news {
+        return None;
+    }
+    pass.show_waiting();
+    Some(pass.finish(Next::Idle))
 }
 
 /// Records AWS's reply to a write. `observed` holds the status that was saved before it.
@@ -147,6 +178,10 @@ impl<'a> Pass<'a> {
         Self { observed, now, status: observed.stack.status.clone().unwrap_or_default(), events: Vec::new() }
     }
 
+    fn run(&mut self) -> Flow<Next> {
+        if self.is_deleting() { self.delete() } else { self.deploy().and_then(|next| self.restore_outputs(next)) }
+    }
+
     fn spec(&self) -> &'a crate::api::StackSpec {
         &self.observed.stack.spec
     }
@@ -175,7 +210,7 @@ impl<'a> Pass<'a> {
             return Next::Recheck;
         }
         // The sweep's doubt alone takes nothing from a Stack.
-        if self.status.is(crate::api::READY) {
+        if self.status.is(READY) {
             return Next::Idle;
         }
         let reason = match () {
@@ -189,7 +224,7 @@ impl<'a> Pass<'a> {
 
     /// An outage neither stalls a Stack, nor lifts a stall, nor takes back what was seen.
     fn aws_unavailable(&mut self, error: &AwsError) -> Next {
-        if !self.status.is(crate::api::STALLED) && !self.status.is(crate::api::CONFIGURED) {
+        if !self.status.is(STALLED) && !self.status.is(CONFIGURED) {
             let region = self.observed.target.as_ref().map_or("", |target| &target.region);
             let waiting = if self.is_deleting() { "the deletion waits" } else { "the operator keeps trying" };
             self.not_configured(Reason::AWSUnavailable, format!("AWS did not answer in {region}; {waiting}. {error}"));

@@ -1,7 +1,7 @@
 //! Noticing what somebody else has done to the stack.
 
 use super::{Flow, Next, Pass};
-use crate::api::Outcome;
+use crate::api::{CONFIGURED, Outcome};
 use crate::cloudformation::model::{LiveStack, StackState};
 
 impl Pass<'_> {
@@ -24,6 +24,17 @@ impl Pass<'_> {
         }
         self.plan_afresh();
         Ok(())
+    }
+
+    /// For a look that gets no answer. What the conditions say of other inputs must not outlast it.
+    pub(super) fn acknowledge_inputs(&mut self) {
+        let tried = self.status.last_attempt.as_ref().map(|attempt| &attempt.digest);
+        match self.observed.inputs {
+            Err(blocked) => drop(self.blocked(blocked)),
+            Ok(inputs) if self.status.applied_digest.as_ref() == Some(&inputs.digest) => {}
+            Ok(inputs) if self.status.is(CONFIGURED) || tried != Some(&inputs.digest) => self.show_planning(),
+            Ok(_) => {}
+        }
     }
 
     /// Compares the stack with how the operator last left it.

@@ -5,7 +5,9 @@ use std::time::Duration;
 use super::observed::read;
 use super::validate::Verdict;
 use super::{Flow, Inputs, Next, Pass, Target, explain, schedule};
-use crate::api::{Action, Attempt, EventReason, Failure, Outcome, Reason, RollbackPolicy, VALIDATED, ValidationPolicy};
+use crate::api::{
+    Action, Attempt, CONFIGURED, EventReason, Failure, Outcome, Reason, RollbackPolicy, VALIDATED, ValidationPolicy,
+};
 use crate::cloudformation::model::{ChangeSet, ChangeSetState, LiveStack, Options, Settings, StackState, Write};
 
 /// How long a new change set may read as missing before it is taken for deleted.
@@ -18,6 +20,15 @@ impl<'a> Pass<'a> {
         self.status.plan = None;
         self.status.findings.clear();
         self.status.findings_omitted = 0;
+    }
+
+    pub(super) fn show_waiting(&mut self) {
+        if self.status.condition(CONFIGURED).is_some_and(|configured| configured.reason == Reason::Planning.to_string())
+        {
+            let message = "Waiting for a turn to call AWS: other Stacks use up the operator's --aws-rate for this \
+                           account and region, or AWS is throttling it.";
+            self.not_configured(Reason::Planning, message);
+        }
     }
 
     pub(super) fn begin_plan(
@@ -126,12 +137,12 @@ impl<'a> Pass<'a> {
         let Some(change_set) = self.planned(plan)? else {
             return match plan.accepted_at {
                 None => self.create_again(target, inputs),
-                Some(at) if schedule::elapsed(at, self.now) < MAY_BE_MISSING => Ok(schedule::poll(at, self.now)),
+                Some(at) if schedule::elapsed(at, self.now) < MAY_BE_MISSING => Ok(self.poll_plan()),
                 Some(_) => Ok(self.plan_again()),
             };
         };
         match change_set.state {
-            ChangeSetState::Computing => return Ok(schedule::poll(plan.started_at, self.now)),
+            ChangeSetState::Computing => return Ok(self.poll_plan()),
             ChangeSetState::Available | ChangeSetState::NoChanges | ChangeSetState::Failed => {}
             // Somebody else executed it, or changed the stack.
             ChangeSetState::Executing
@@ -141,6 +152,7 @@ impl<'a> Pass<'a> {
                 return Ok(self.plan_again());
             }
         }
+        self.time_plan();
         let findings = match self.validate(change_set, inputs)? {
             Verdict::Go(findings) => findings,
             Verdict::Blocked(message) => {

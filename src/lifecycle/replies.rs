@@ -22,12 +22,12 @@ impl Pass<'_> {
             (Write::CancelUpdate { .. }, reply) => self.cancel_answered(reply.err()),
             (Write::CreateChangeSet { .. }, Ok(receipt)) => {
                 self.change_set_created(receipt.change_set_id, receipt.stack_id);
-                schedule::poll(self.now, self.now)
+                self.poll_plan()
             }
             (_, Err(error)) if error.code != "TokenAlreadyExistsException" => self.refused(&error),
             (_, _) => {
                 self.accepted();
-                schedule::poll(self.now, self.now)
+                self.poll_operation()
             }
         }
     }

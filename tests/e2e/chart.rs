@@ -77,7 +77,7 @@ async fn an_upgrade_renews_the_crds_and_an_uninstall_leaves_every_stack() {
     assert_eq!(bed.in_aws("web").tags[OWNER_TAG], format!("charted/{}/web", bed.namespace));
 
     bed.operator.terminate().await.unwrap();
-    let values = "replicas=2,podDisruptionBudget.enabled=true,dashboard.enabled=true,concurrency=4,\
+    let values = "replicas=2,podDisruptionBudget.enabled=true,dashboard.enabled=true,concurrency=4,awsRate=50,\
                   templateBucket=templates,allowDefaultAccount=true,allowCrossNamespaceRefs=true,watchLabelSelector=!shard";
     release.roll_out(&mut bed, "upgrade", &chart(), values).await;
     assert_eq!(bed.kubectl(short_name).await.success(), "cfn");

@@ -9,6 +9,7 @@ mod argocd;
 mod aws_cli;
 mod blocked_deletion;
 mod chart;
+mod cost;
 mod deletion;
 mod dependencies;
 mod deployment;

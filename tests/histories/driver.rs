@@ -104,12 +104,16 @@ impl World {
         let target = &Target::of(&stack, objects, &policy);
         let inputs = &Inputs::of(&stack, target.as_ref().unwrap(), objects, &policy);
         let is_suspect = std::mem::take(&mut self.is_swept);
-        let mut reads = Reads::default();
+        let (mut reads, mut has_turn) = (Reads::default(), false);
         let decision = loop {
-            match lifecycle::decide(
-                &Observed { stack: &stack, owner: OWNER, target, inputs, objects, secrets, is_suspect, reads: &reads },
-                self.now,
-            ) {
+            let observed =
+                Observed { stack: &stack, owner: OWNER, target, inputs, objects, secrets, is_suspect, reads: &reads };
+            let step = lifecycle::decide(&observed, self.now);
+            if step.needs_aws() && !std::mem::replace(&mut has_turn, true) && self.fault("no turn") {
+                self.is_swept = is_suspect;
+                return self.save(lifecycle::postpone(&observed, self.now)?);
+            }
+            match step {
                 Step::Read(read) => reads.add((*read).clone(), self.answer(&read)),
                 Step::Save(decision) => break *decision,
             }

@@ -182,6 +182,10 @@ impl History {
             let Some(next) = self.world.reconcile() else { return "gone".into() };
             self.check_executions();
             quiet = if self.world.status().is(STALLED) { quiet + 1 } else { 0 };
+            let next = match next {
+                Next::Poll(wait) | Next::Follow { wait, .. } => Next::After(wait),
+                next => next,
+            };
             match next {
                 Next::Idle if self.world.approve() => {}
                 Next::After(wait) if quiet < 30 => self.world.pass(wait.try_into().unwrap()),

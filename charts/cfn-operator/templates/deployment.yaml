@@ -35,6 +35,7 @@ spec:
             - --listen={{ $host }}:{{ $values.listen.port }}
             - --log-format={{ $values.logFormat }}
             {{- range $flag, $value := dict
+              "aws-rate" $values.awsRate
               "concurrency" $values.concurrency
               "template-bucket" $values.templateBucket
               "watch-namespace" $values.watchNamespace

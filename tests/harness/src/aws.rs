@@ -60,7 +60,7 @@ impl Aws {
         ]
     }
 
-    /// Writes a file where [`Self::cli`] runs.
+    /// Writes a file where [`Self::cli`] and [`Self::cdk`] run.
     pub fn write_file(&self, name: &str, content: &str) {
         self.home.write(name, content).expect("writing a file for the AWS CLI");
     }
@@ -70,6 +70,18 @@ impl Aws {
         let mut command = isolated(&tool("aws").unwrap(), self.home.path());
         command.envs(self.environment()).env("AWS_PAGER", "").args(arguments.split_whitespace());
         Output::of(&mut command).await.expect("running the AWS CLI")
+    }
+
+    /// Runs the real CDK CLI, with nothing left on that would leave this machine.
+    pub async fn cdk(&self, arguments: &str) -> Output {
+        let mut command = isolated(&tool("node").unwrap(), self.home.path());
+        command
+            .envs(self.environment())
+            .envs([("CDK_DISABLE_CLI_TELEMETRY", "true"), ("CDK_DISABLE_VERSION_CHECK", "true")])
+            .arg(tool("cdk").unwrap())
+            .args(arguments.split_whitespace())
+            .args(["--no-notices", "--no-version-reporting", "--no-ec2creds"]);
+        Output::of(&mut command).await.expect("running the CDK CLI")
     }
 
     pub(crate) fn last_activity(&self, lines: usize) -> String {

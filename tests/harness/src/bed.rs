@@ -39,7 +39,7 @@ impl Bed {
         Ok(())
     }
 
-    fn stacks(&self) -> Api<DynamicObject> {
+    pub fn stacks(&self) -> Api<DynamicObject> {
         Api::namespaced_with(self.client.clone(), &self.namespace, &stack_resource())
     }
 

@@ -32,6 +32,8 @@ impl Operator {
             .env("CFN_OPERATOR_LISTEN", "127.0.0.1:0")
             .env("CFN_OPERATOR_WATCH_NAMESPACE", namespace)
             .env("CFN_OPERATOR_LOG_FORMAT", "json")
+            // The simulator is quicker than AWS, and tests would spend their time waiting for turns.
+            .env("CFN_OPERATOR_AWS_RATE", "200")
             .envs(std::env::var_os("RUST_LOG").map(|filter| ("RUST_LOG", filter)));
         Ok(Self { command, process: None, address: String::new(), earlier_logs: String::new(), _home: home })
     }
@@ -132,6 +134,10 @@ impl Operator {
     pub fn log(&self) -> String {
         let present = self.process.as_ref().map(Process::stderr);
         self.earlier_logs.clone() + &present.unwrap_or_default()
+    }
+
+    pub fn process_id(&self) -> Option<u32> {
+        self.process.as_ref().map(Process::id)
     }
 
     pub fn log_path(&self) -> Option<PathBuf> {

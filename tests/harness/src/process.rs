@@ -60,6 +60,10 @@ impl Process {
         Ok(Self { name, child, _watchdog: watchdog, output })
     }
 
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
     pub fn stdout(&self) -> String {
         self.read("stdout")
     }

@@ -15,6 +15,7 @@ pub struct Setup {
     cluster: ClusterKind,
     ministack: bool,
     start_operator: bool,
+    record: bool,
 }
 
 enum ClusterKind {
@@ -32,6 +33,7 @@ impl Setup {
             cluster: ClusterKind::Shared,
             ministack: false,
             start_operator: true,
+            record: true,
         }
     }
 
@@ -45,7 +47,7 @@ impl Setup {
     }
 
     pub fn private_cluster_without_crds(self) -> Self {
-        Self { cluster: ClusterKind::PrivateWithoutCrds, start_operator: false, ..self }
+        Self { cluster: ClusterKind::PrivateWithoutCrds, start_operator: false, record: false, ..self }
     }
 
     pub fn ministack(self) -> Self {
@@ -55,6 +57,11 @@ impl Setup {
     /// Leaves [`Operator::start`] to the caller, who may first change flags and variables.
     pub fn operator_stopped(self) -> Self {
         Self { start_operator: false, ..self }
+    }
+
+    /// Keeps no history of the namespace, which for thousands of Stacks would cost more than the operator does.
+    pub fn unrecorded(self) -> Self {
+        Self { record: false, ..self }
     }
 
     pub async fn start(self) -> Bed {
@@ -74,7 +81,7 @@ impl Setup {
             operator.env(name, value);
         }
         let mut bed = Bed::new(self.namespace, cluster, aws, operator).await?;
-        if !matches!(self.cluster, ClusterKind::PrivateWithoutCrds) {
+        if self.record {
             bed.start_recording().await?;
         }
         if self.start_operator {

@@ -1,0 +1,67 @@
+//! Many Stacks, applied at once and watched until all are Ready.
+
+use std::collections::HashSet;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use cfn_harness::{Bed, Stack};
+use futures::{StreamExt, TryStreamExt, stream};
+use kube::runtime::{WatchStreamExt, watcher};
+use serde_json::{Value, json};
+
+use crate::stand_in;
+
+pub const OPERATION: Duration = Duration::from_secs(10);
+pub const WRITERS: usize = 8;
+const TEMPLATE_BYTES: usize = 5 * 1024;
+
+/// With an API server of its own, and an operator that watches all of it.
+pub async fn bed(flags: &[&str]) -> Result<Bed> {
+    let mut bed = stand_in::setup().private_cluster().try_start().await?;
+    stand_in::pace(bed.simulator(), OPERATION);
+    bed.operator.without_env("CFN_OPERATOR_AWS_RATE").without_env("CFN_OPERATOR_WATCH_NAMESPACE");
+    bed.operator.args(flags).start().await?;
+    Ok(bed)
+}
+
+/// Ten queues with an output each, and a comment that makes up the size.
+fn template(number: usize) -> String {
+    let queues =
+        (0..10).map(|n| format!("  Queue{n}:\n    Type: AWS::SQS::Queue\n    Properties: {{DelaySeconds: {n}}}\n"));
+    let outputs = (0..10).map(|n| format!("  URL{n}: {{Value: !Ref Queue{n}}}\n"));
+    let text = format!(
+        "Description: Member {number}\nResources:\n{}Outputs:\n{}",
+        String::from_iter(queues),
+        String::from_iter(outputs)
+    );
+    format!("{text:#<TEMPLATE_BYTES$}")
+}
+
+pub async fn apply(bed: &Bed, count: usize) {
+    let apply = async |number| {
+        let spec: Value = json!({"template": {"inline": template(number)}});
+        bed.apply(&format!("member{number}"), spec).await;
+    };
+    stream::iter(0..count).for_each_concurrent(WRITERS, apply).await;
+}
+
+/// Fails if any Stack stalls, or if none becomes Ready for minutes on end.
+pub async fn until_ready(bed: &Bed, count: usize) -> Result<Duration> {
+    let (began, mut advanced) = (Instant::now(), Instant::now());
+    let mut ready = HashSet::new();
+    let mut changes = watcher(bed.stacks(), watcher::Config::default()).applied_objects().boxed();
+    while ready.len() < count {
+        let change = tokio::time::timeout_at((advanced + stand_in::PATIENCE).into(), changes.try_next()).await;
+        // A watch that falls behind is cut off, and starts again by itself.
+        let Ok(Some(object)) = change.with_context(|| format!("only {} are Ready", ready.len()))? else { continue };
+        let stack = Stack::from(object);
+        ensure!(stack.condition("Stalled").is_none(), "{stack}: {}", stack.message("Stalled"));
+        if stack.name().starts_with("member") && stack.is("Ready=True") && ready.insert(stack.name().to_owned()) {
+            advanced = Instant::now();
+            if ready.len().is_multiple_of(count.div_ceil(10)) {
+                eprintln!("{}: {} of {count} are Ready after {:.0?}", bed.namespace, ready.len(), began.elapsed());
+            }
+        }
+    }
+    Ok(began.elapsed())
+}

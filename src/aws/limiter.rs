@@ -1,0 +1,228 @@
+//! Whose turn it is to call one account and region. Who cannot have one gets a ticket, and is called later.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Instant;
+
+use super::Rate;
+
+/// While both kinds wait, one turn in this many goes to new work.
+const NEW_WORK_EVERY: u32 = 5;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Priority {
+    UnderWay,
+    New,
+}
+
+/// Holds a place in the queue. It may be dropped.
+pub struct Ticket {
+    issuer: Arc<Rate>,
+    priority: Priority,
+    number: u64,
+}
+
+/// Leave for the calls of one reconcile. Until it is dropped, it keeps one token from the others.
+pub struct Turn {
+    _counted: Arc<()>,
+}
+
+pub struct Limiter<K> {
+    pub rate: Arc<Rate>,
+    turns: Arc<()>,
+    queue: Mutex<Queue<K>>,
+}
+
+struct Queue<K> {
+    /// By priority.
+    lines: [Line<K>; 2],
+    since_new_work: u32,
+}
+
+struct Line<K> {
+    waiting: VecDeque<(u64, K)>,
+    issued: u64,
+    called: u64,
+}
+
+impl<K> Limiter<K> {
+    pub fn new(calls_per_second: u32, now: Instant) -> Self {
+        let lines = [(); 2].map(|()| Line { waiting: VecDeque::new(), issued: 0, called: 0 });
+        Self {
+            rate: Arc::new(Rate::new(calls_per_second, now)),
+            turns: Arc::default(),
+            queue: Mutex::new(Queue { lines, since_new_work: 0 }),
+        }
+    }
+
+    /// Never waits. After an `Err`, ask again with that ticket once [`Self::call_next`] has named `who`.
+    pub fn admit(&self, who: K, priority: Priority, ticket: Option<Ticket>, now: Instant) -> Result<Turn, Ticket> {
+        let queue = &mut *self.lock();
+        let ticket = ticket.filter(|ticket| Arc::ptr_eq(&ticket.issuer, &self.rate));
+        let is_next = match &ticket {
+            Some(ticket) => ticket.number <= queue.lines[ticket.priority as usize].called,
+            None => queue.lines.iter().all(|line| line.waiting.is_empty()),
+        };
+        if is_next && self.has_room(now) {
+            return Ok(Turn { _counted: self.turns.clone() });
+        }
+        if let Some(ticket) = ticket {
+            if is_next {
+                queue.lines[ticket.priority as usize].waiting.push_front((ticket.number, who));
+            }
+            return Err(ticket);
+        }
+        let line = &mut queue.lines[priority as usize];
+        line.issued += 1;
+        line.waiting.push_back((line.issued, who));
+        Err(Ticket { issuer: self.rate.clone(), priority, number: line.issued })
+    }
+
+    /// Who may ask again, if there is room for a turn.
+    pub fn call_next(&self, now: Instant) -> Option<K> {
+        let Queue { lines: [under_way, new], since_new_work } = &mut *self.lock();
+        if !self.has_room(now) {
+            return None;
+        }
+        let is_for_new_work =
+            !new.waiting.is_empty() && (under_way.waiting.is_empty() || *since_new_work + 1 >= NEW_WORK_EVERY);
+        let line = if is_for_new_work { new } else { under_way };
+        let (number, who) = line.waiting.pop_front()?;
+        line.called = line.called.max(number);
+        *since_new_work = if is_for_new_work { 0 } else { since_new_work.saturating_add(1).min(NEW_WORK_EVERY) };
+        Some(who)
+    }
+
+    pub fn waiting(&self) -> usize {
+        self.lock().lines.iter().map(|line| line.waiting.len()).sum()
+    }
+
+    /// A token for each turn that is running, and one more: `self.turns` counts itself.
+    fn has_room(&self, now: Instant) -> bool {
+        self.rate.has(Arc::strong_count(&self.turns), now)
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Queue<K>> {
+        self.queue.lock().expect("nothing panics while it holds the lock")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::Priority::{New, UnderWay};
+    use super::*;
+
+    const SECOND: Duration = Duration::from_secs(1);
+
+    fn spent<K>(now: Instant) -> Limiter<K> {
+        let limiter = Limiter::new(10, now);
+        (0..10).for_each(|_| limiter.rate.count(false, now));
+        limiter
+    }
+
+    #[test]
+    fn work_under_way_goes_first_and_new_work_gets_every_fifth_turn() {
+        let now = Instant::now();
+        let limiter = spent(now);
+        for (names, priority) in [("abc", New), ("0123456789", UnderWay)] {
+            names.chars().for_each(|name| assert!(limiter.admit(name, priority, None, now).is_err()));
+        }
+        assert_eq!(limiter.call_next(now), None);
+        assert_eq!(String::from_iter(std::iter::from_fn(|| limiter.call_next(now + SECOND))), "0123a4567b89c");
+    }
+
+    #[test]
+    fn nobody_passes_those_who_wait_and_asking_again_keeps_one_s_place() {
+        let (now, later) = (Instant::now(), Instant::now() + SECOND);
+        let limiter = spent(now);
+        let first = limiter.admit("first", New, None, now).err();
+        let second = limiter.admit("second", New, None, later).err();
+        let first = limiter.admit("first", New, first, later).err();
+        assert!(first.is_some() && second.is_some());
+        assert_eq!((limiter.waiting(), limiter.call_next(later)), (2, Some("first")));
+
+        // By the time it comes, the tokens are gone.
+        (0..10).for_each(|_| limiter.rate.count(false, later));
+        let first = limiter.admit("first", New, first, later).err();
+        assert_eq!(limiter.call_next(later + SECOND), Some("first"));
+        assert!(limiter.admit("first", New, first, later + SECOND).is_ok());
+    }
+
+    #[test]
+    fn a_ticket_for_another_account_is_exchanged() {
+        let now = Instant::now();
+        let (old, new) = (spent(now), spent(now));
+        let ticket = old.admit("moved", New, None, now).err();
+        assert!(new.admit("moved", New, ticket, now).is_err());
+        assert_eq!(new.call_next(now + SECOND), Some("moved"));
+    }
+
+    #[test]
+    fn calls_that_hang_hold_no_more_turns_than_a_second_s_worth() {
+        let now = Instant::now();
+        let limiter = Limiter::new(10, now);
+        let admit = |seconds| limiter.admit((), New, None, now + SECOND * seconds).ok();
+        assert_eq!((0..60).map_while(admit).collect::<Vec<_>>().len(), 10);
+    }
+
+    /// Ten minutes of turns of these lengths against AWS's own bucket: the calls that were made, those
+    /// throttled, and the turns of the greatest length that got through.
+    fn against(per_second: f64, burst: f64, lengths: &[u32]) -> (u32, u32, u32) {
+        let start = Instant::now();
+        let limiter = Limiter::new(10, start);
+        let (mut now, mut tokens, mut counted_at) = (start, burst, start);
+        let (mut calls, mut throttled, mut finished) = (0, 0, 0);
+        let mut rng = fastrand::Rng::with_seed(1);
+        while now < start + SECOND * 600 {
+            let Ok(_turn) = limiter.admit((), New, None, now) else {
+                while limiter.call_next(now).is_none() {
+                    now += limiter.rate.spacing(now);
+                }
+                continue;
+            };
+            let length = *rng.choice(lengths).unwrap();
+            let got_through = (0..length).all(|_| {
+                now += limiter.rate.pause_before_call(now);
+                tokens = burst.min(tokens + (now - counted_at).as_secs_f64() * per_second);
+                let is_throttled = tokens < 1.0;
+                (tokens, counted_at) = (tokens - f64::from(!is_throttled), now);
+                (calls, throttled) = (calls + 1, throttled + u32::from(is_throttled));
+                now += Duration::from_millis(30);
+                limiter.rate.count(is_throttled, now);
+                !is_throttled
+            });
+            finished += u32::from(got_through && Some(&length) == lengths.iter().max());
+        }
+        (calls, throttled, finished)
+    }
+
+    #[test]
+    fn unthrottled_it_keeps_to_its_rate() {
+        let (calls, throttled, _) = against(1000.0, 1000.0, &[2, 3, 5]);
+        assert!((5900..=6020).contains(&calls) && throttled == 0, "{calls} calls");
+    }
+
+    #[test]
+    fn it_finds_the_rate_that_aws_bears() {
+        let (calls, throttled, _) = against(5.0, 5.0, &[2, 3, 5]);
+        assert!(calls > 2250 && throttled * 50 < calls, "{throttled} of {calls} calls were throttled");
+    }
+
+    #[test]
+    fn turns_that_are_longer_than_aws_s_burst_get_through() {
+        for (burst, length) in [(5.0, 40), (1.0, 5)] {
+            let (calls, throttled, finished) = against(5.0, burst, &[length]);
+            assert!(finished >= 10 && throttled * 10 < calls, "{finished} turns; {throttled} of {calls} throttled");
+        }
+    }
+
+    #[test]
+    fn the_rate_comes_back_once_the_throttling_is_over() {
+        let now = Instant::now();
+        let rate = Rate::new(10, now);
+        (0..50).for_each(|_| rate.count(true, now));
+        assert_eq!((rate.spacing(now), rate.spacing(now + SECOND * 90)), (SECOND, SECOND / 10));
+    }
+}

@@ -1,0 +1,114 @@
+//! What the Stacks of one account and region share: turns at calling AWS, and the pace of their polls.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use tokio::sync::Notify;
+
+use super::Context;
+use super::operations::Operations;
+use crate::api::{CONFIGURED, READY, Reference, Stack};
+use crate::aws::{Limiter, Priority, Session, Ticket, Turn};
+use crate::lifecycle::{Next, Target};
+use crate::metrics;
+
+/// However many poll, none is made to pause for longer than this.
+const SLOWEST_PACE: Duration = Duration::from_secs(5);
+/// From this many running operations and waiting Stacks, one list follows all the operations.
+const MANY: usize = 5;
+
+pub struct Lane {
+    pub limiter: Limiter<Reference>,
+    pub operations: Operations,
+    someone_waits: Notify,
+    /// The Stacks that would like to poll faster than the slowest pace, and when each last said so.
+    eager: Mutex<HashMap<Reference, Instant>>,
+}
+
+/// By account and region.
+#[derive(Default)]
+pub struct Lanes(Mutex<HashMap<(Option<String>, String), Arc<Lane>>>);
+
+pub fn of(context: &Arc<Context>, target: &Target) -> Arc<Lane> {
+    let open = || {
+        let lane = Arc::new(Lane {
+            limiter: Limiter::new(context.settings.aws_rate, Instant::now()),
+            operations: Operations::default(),
+            someone_waits: Notify::new(),
+            eager: Mutex::default(),
+        });
+        tokio::spawn(call_the_waiting(context.clone(), lane.clone()));
+        tokio::spawn(follow_operations(context.clone(), lane.clone()));
+        lane
+    };
+    let mut lanes = context.lanes.0.lock().expect("nothing panics while it holds the lock");
+    lanes.entry((target.account_id.clone(), target.region.clone())).or_insert_with(open).clone()
+}
+
+async fn call_the_waiting(context: Arc<Context>, lane: Arc<Lane>) {
+    let mut counted = 0;
+    loop {
+        context.index.wake(lane.limiter.call_next(Instant::now()));
+        let waiting = lane.limiter.waiting() as i64;
+        metrics::WAITING.add(waiting - std::mem::replace(&mut counted, waiting));
+        if waiting == 0 {
+            lane.someone_waits.notified().await;
+        }
+        tokio::time::sleep(lane.limiter.rate.spacing(Instant::now())).await;
+    }
+}
+
+async fn follow_operations(context: Arc<Context>, lane: Arc<Lane>) {
+    loop {
+        tokio::time::sleep(lane.pace().max(Duration::from_secs(1))).await;
+        // A Stack that was deleted in mid-poll never takes its leave.
+        lane.eager().retain(|_, since| since.elapsed() < SLOWEST_PACE * 2);
+        context.index.wake(lane.operations.that_moved(&lane.limiter.rate).await);
+    }
+}
+
+impl Lane {
+    /// Without a turn, the Stack is woken when its ticket is called.
+    pub fn admit(&self, stack: &Stack, ticket: Option<Ticket>) -> Result<Turn, Ticket> {
+        let is_under_way = stack.status.as_ref().is_some_and(|status| {
+            status.last_attempt.as_ref().is_some_and(|attempt| attempt.result.is_none())
+                || (status.is(CONFIGURED) && !status.is(READY))
+        });
+        let priority = if is_under_way { Priority::UnderWay } else { Priority::New };
+        let admitted = self.limiter.admit(stack.reference(), priority, ticket, Instant::now());
+        admitted.inspect_err(|_| self.someone_waits.notify_one())
+    }
+
+    /// Fits a Stack's wish for its next look to what the others ask of the account.
+    pub fn schedule(&self, stack: &Stack, session: Option<&Session>, next: Next) -> Next {
+        let reference = stack.reference();
+        self.eager().remove(&reference);
+        self.operations.remove(&reference);
+        let wait = match next {
+            Next::Poll(wait) => wait,
+            Next::Follow { wait, at_latest } => {
+                let are_many = self.operations.count() + self.limiter.waiting() + 1 >= MANY;
+                if self.operations.add(stack, session.filter(|_| are_many), wait, at_latest) {
+                    return Next::After(at_latest);
+                }
+                wait
+            }
+            next => return next,
+        };
+        if wait < SLOWEST_PACE {
+            self.eager().insert(reference, Instant::now());
+        }
+        Next::After(wait.max(self.pace()))
+    }
+
+    /// The least pause between two polls of one Stack, so that polls take no more than half of the rate.
+    fn pace(&self) -> Duration {
+        let crowd = self.eager().len() + self.limiter.waiting();
+        self.limiter.rate.spacing(Instant::now()).mul_f64(2.0 * crowd as f64).min(SLOWEST_PACE)
+    }
+
+    fn eager(&self) -> std::sync::MutexGuard<'_, HashMap<Reference, Instant>> {
+        self.eager.lock().expect("nothing panics while it holds the lock")
+    }
+}

@@ -1,0 +1,37 @@
+//! Listing the stacks of an account and region, slowly enough to leave most of its rate to others.
+
+use std::collections::HashMap;
+use std::time::Instant;
+
+use crate::aws::{AwsError, ErrorKind, Rate, Session};
+use crate::cloudformation::CloudFormation;
+use crate::cloudformation::model::{ListedStack, StackState};
+
+/// A list takes one call in this many.
+const SHARE: u32 = 3;
+/// Of one page. Starting a long list again would meet the same throttling.
+const MAX_TRIES: u32 = 5;
+
+/// By ARN, the stacks in the states that are `wanted`. It sleeps, so it is not for a reconcile.
+pub async fn stacks(
+    session: &Session,
+    rate: &Rate,
+    wanted: fn(StackState) -> bool,
+) -> Result<HashMap<String, ListedStack>, AwsError> {
+    let cloudformation = CloudFormation::new(session);
+    let (mut stacks, mut token, mut tries) = (HashMap::new(), None, 1);
+    loop {
+        match cloudformation.list_page(wanted, token.clone()).await {
+            Ok((page, next)) => {
+                stacks.extend(page);
+                if next.is_none() {
+                    return Ok(stacks);
+                }
+                (token, tries) = (next, 1);
+            }
+            Err(error) if error.kind == ErrorKind::Throttled && tries < MAX_TRIES => tries += 1,
+            Err(error) => return Err(error),
+        }
+        tokio::time::sleep(rate.spacing(Instant::now()) * SHARE).await;
+    }
+}
