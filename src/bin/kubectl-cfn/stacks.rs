@@ -39,11 +39,15 @@ pub struct Handle {
 
 impl Name {
     pub async fn open(self, global: &Global) -> Result<Handle> {
-        Ok(Handle { name: self.name, client: global.client().await?, namespace: global.namespace() })
+        Handle::open(self.name, global).await
     }
 }
 
 impl Handle {
+    pub async fn open(name: String, global: &Global) -> Result<Self> {
+        Ok(Self { name, client: global.client().await?, namespace: global.namespace() })
+    }
+
     fn api(&self) -> Api<Stack> {
         Api::namespaced(self.client.clone(), &self.namespace)
     }

@@ -132,4 +132,5 @@ async fn a_stack_that_no_operator_has_seen_is_said_to_be_so() {
     let bed = setup().operator_stopped().start().await;
     bed.apply("web", spec(QUEUE)).await;
     assert_mentions(&cfn_in(&bed, "diagnose web").await.success(), &["No operator has seen"]);
+    assert_mentions(&refusal(cfn_in(&bed, "diagnose stack/other").await), &["there is no Stack other"]);
 }

@@ -12,16 +12,16 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use aws_config::SdkConfig;
-use cfn_operator::api::{FindingMode, Stack, StackStatus};
+use cfn_operator::api::{FindingMode, StackStatus};
 use cfn_operator::aws::{AwsError, Session};
 use cfn_operator::cloudformation::CloudFormation;
 use cfn_operator::cloudformation::model::{ChangeSetState, StackEvent};
 use cfn_operator::diagnosis::{Cause, Symptom, diagnose};
 use jiff::Timestamp;
-use kube::Api;
 
 use self::history::History;
 use self::report::{Evidence, Line, Report};
+use crate::stacks::{self, Handle};
 use crate::{Global, aws};
 
 const MAX_EVENTS: usize = 15;
@@ -30,7 +30,7 @@ const MAX_EVENTS: usize = 15;
 #[command(group(clap::ArgGroup::new("subject").required(true)))]
 pub struct Args {
     /// A Stack in the cluster
-    #[arg(group = "subject")]
+    #[arg(group = "subject", value_parser = stacks::parse_name)]
     name: Option<String>,
 
     /// Any stack in the account, by name or, even once it is deleted, by ARN
@@ -70,12 +70,11 @@ pub async fn run(args: Args, global: &Global) -> Result<ExitCode> {
 }
 
 async fn of_object(args: &Args, global: &Global) -> Result<Report> {
-    let (name, namespace) = (args.name.as_deref().unwrap_or_default(), global.namespace());
-    let stack = Api::<Stack>::namespaced(global.client().await?, &namespace).get_opt(name).await?;
-    let status = stack.with_context(|| format!("there is no Stack {name} in {namespace}"))?.status.unwrap_or_default();
+    let stack = Handle::open(args.name.clone().unwrap_or_default(), global).await?.get().await?;
+    let (reference, status) = (stack.reference(), stack.status.unwrap_or_default());
     let mut report = match &status.stack_id {
         Some(id) => of_stack(args.aws.config(aws::region_of(id)).await?, id).await?,
-        None => Report::new(format!("Stack {namespace}/{name}"), "has no stack in AWS"),
+        None => Report::new(reference.to_string(), "has no stack in AWS"),
     };
     add_operators_view(&mut report, status);
     Ok(report)
