@@ -11,6 +11,12 @@ use crate::aws::{AwsText, Value};
 
 pub const NESTED_STACK: &str = "AWS::CloudFormation::Stack";
 
+/// Whether a table of services, each with the names of some of its types, has `AWS::<service>::<name>`.
+pub fn lists_type(table: &[(&str, &[&str])], resource_type: &str) -> bool {
+    let parts = resource_type.strip_prefix("AWS::").and_then(|rest| rest.split_once("::"));
+    parts.is_some_and(|(service, name)| table.iter().any(|(known, names)| *known == service && names.contains(&name)))
+}
+
 /// A stack that exists.
 #[derive(Clone, Debug, PartialEq)]
 pub struct LiveStack {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::api::{Plan, PlannedChange, Risk};
-use crate::cloudformation::model::{Change, NESTED_STACK};
+use crate::cloudformation::model::{Change, NESTED_STACK, lists_type};
 
 const MAX_PROPERTIES: usize = 8;
 
@@ -65,10 +65,7 @@ pub const HOLDS_DATA: &[(&str, &[&str])] = &[
 ];
 
 pub(super) fn holds_data(resource_type: &str) -> bool {
-    let name = resource_type.strip_prefix("AWS::").and_then(|rest| rest.split_once("::"));
-    name.is_some_and(|(service, name)| {
-        HOLDS_DATA.iter().any(|(known, names)| *known == service && names.contains(&name))
-    })
+    lists_type(HOLDS_DATA, resource_type)
 }
 
 fn risk(change: &Change) -> Option<Risk> {

@@ -1,5 +1,7 @@
 //! Types that are taken to be usable once they are configured.
 
+use crate::cloudformation::model::lists_type;
+
 /// Types with no state to read, or one that settles within seconds. Some, such as IAM's, still
 /// take a moment to be seen everywhere, and nothing can show when they are. The health of a target
 /// group's targets is that of the application, which may be deployed by another stack.
@@ -55,10 +57,7 @@ pub const ASSUMED: &[(&str, &[&str])] = &[
 ];
 
 pub(super) fn is_assumed(resource_type: &str) -> bool {
-    match resource_type.split("::").collect::<Vec<_>>()[..] {
-        // Express mode still waits for a custom resource's answer.
-        ["Custom", _] => true,
-        ["AWS", service, name] => ASSUMED.iter().any(|(known, names)| *known == service && names.contains(&name)),
-        _ => false,
-    }
+    // Express mode still waits for a custom resource's answer.
+    resource_type.strip_prefix("Custom::").is_some_and(|name| !name.contains("::"))
+        || lists_type(ASSUMED, resource_type)
 }
