@@ -36,7 +36,7 @@ fn general(cause: Cause) -> &'static str {
     match cause {
         AccessDenied => "Grant the missing permission to the role that deploys (spec.serviceRoleARN if set, else the account's or the operator's), or to the role that the message names.",
         AlarmTriggered => "An alarm rolled the deployment back. Fix what set it off, and let it clear before deploying again.",
-        AlreadyExists => "The name is taken. Choose another, leave it out so that CloudFormation makes one, or delete the leftover.",
+        AlreadyExists => "The name is taken. Choose another, leave it out so that CloudFormation makes one, delete the leftover, or import it with spec.importExistingResources and a DeletionPolicy of Retain.",
         Cancelled => "The operation was cancelled, by spec.cancelAfter, the cancel annotation or somebody in AWS. Change the Stack, or set reconcile.fluxcd.io/requestedAt, to deploy again.",
         CapacityUnavailable => "AWS has no capacity of that kind at present. Try later, or choose another instance type or Availability Zone.",
         CdkBootstrap => "Run `cdk bootstrap` for this account and region, with the qualifier that the template was synthesized for.",
@@ -167,7 +167,7 @@ fn name_conflict(evidence: &Evidence) -> Option<String> {
             format!("{name} belongs to stack {owner}. Choose another name, or remove it from that stack first.")
         }
         None => format!(
-            "{name} is taken. Choose another name, leave it out so that CloudFormation makes one, or delete the leftover."
+            "{name} is taken. Choose another name, leave it out so that CloudFormation makes one, delete the leftover, or import it with spec.importExistingResources and a DeletionPolicy of Retain."
         ),
     })
 }
