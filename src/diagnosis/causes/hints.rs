@@ -268,10 +268,6 @@ impl Evidence<'_> {
         const MOST: usize = 4;
         let words = self.capture(pattern)?.split([',', ' ']).filter(|word| !matches!(*word, "" | "and"));
         let names: Vec<&str> = words.map(safe).collect::<Option<_>>()?;
-        match names.len() {
-            0 => None,
-            1..=MOST => Some(names.join(", ")),
-            all => Some(format!("{} and {} more", names[..MOST].join(", "), all - MOST)),
-        }
+        (!names.is_empty()).then(|| crate::text::list(&names, MOST))
     }
 }
