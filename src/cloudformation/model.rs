@@ -11,6 +11,9 @@ use crate::aws::{AwsText, Value};
 
 pub const NESTED_STACK: &str = "AWS::CloudFormation::Stack";
 
+/// The most bytes of template that a request takes. A larger one has to go through a bucket.
+pub const MAX_TEMPLATE_BODY: usize = 51_200;
+
 /// Whether a table of services, each with the names of some of its types, has `AWS::<service>::<name>`.
 pub fn lists_type(table: &[(&str, &[&str])], resource_type: &str) -> bool {
     let parts = resource_type.strip_prefix("AWS::").and_then(|rest| rest.split_once("::"));

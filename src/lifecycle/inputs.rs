@@ -7,9 +7,8 @@ use sha2::{Digest, Sha256};
 use super::{Objects, Policy, Target};
 use crate::api::{AdoptionPolicy, Kind, OWNER_TAG, Reason, Stack};
 use crate::aws::Value;
-use crate::cloudformation::model::{Payload, Settings, Template};
+use crate::cloudformation::model::{MAX_TEMPLATE_BODY, Payload, Settings, Template};
 
-const MAX_TEMPLATE_BODY: usize = 51_200;
 const MAX_TEMPLATE: usize = 1_000_000;
 
 /// Why a Stack cannot get as far as AWS.

@@ -10,6 +10,7 @@ use cfn_operator::api::{
 };
 use cfn_operator::aws::Session;
 use cfn_operator::cloudformation::CloudFormation;
+use cfn_operator::cloudformation::model::MAX_TEMPLATE_BODY;
 use cfn_operator::text;
 use jiff::SignedDuration;
 use serde_json::{Value, json};
@@ -77,7 +78,7 @@ async fn spec(args: &Args, session: &Session, stack: &str) -> Result<StackSpec> 
     if name.starts_with("StackSet-") {
         warn("a StackSet seems to manage it, and would undo what the operator deploys");
     }
-    if body.len() > aws::MAX_TEMPLATE_BODY {
+    if body.len() > MAX_TEMPLATE_BODY {
         warn("its template is large: the operator needs a template bucket, and kubectl apply may need --server-side");
     }
     let hidden = given.parameters.iter().filter(|(_, value)| value.is_none());

@@ -6,9 +6,6 @@ use anyhow::{Context, Result, ensure};
 use aws_config::{BehaviorVersion, Region, SdkConfig, retry::RetryConfig, timeout::TimeoutConfig};
 use aws_credential_types::provider::ProvideCredentials;
 
-/// A larger template has to go through a bucket.
-pub const MAX_TEMPLATE_BODY: usize = 51_200;
-
 #[derive(clap::Args)]
 #[command(next_help_heading = "AWS")]
 #[group(id = "aws")]

@@ -5,14 +5,13 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use cfn_operator::api::{self, KeyRef, Mode, ParameterSource, StackSpec};
+use cfn_operator::cloudformation::model::MAX_TEMPLATE_BODY;
 use cfn_operator::text;
 
 use crate::parameters::{self, Values};
 use crate::template::Template;
 use crate::{Global, manifest, stacks, terminal};
 
-/// The most that CloudFormation takes in a request.
-const MAX_BODY_BYTES: usize = 51_200;
 /// `kubectl apply` copies the object into an annotation, and those may hold this much.
 const MAX_ANNOTATION_BYTES: usize = 256 * 1024;
 
@@ -72,7 +71,7 @@ pub fn run(args: Args, global: &Global) -> Result<ExitCode> {
     if template.has_nested_stacks() {
         terminal::warn("its nested stacks may need more capabilities, and their templates have to be in S3");
     }
-    if template.text.len() > MAX_BODY_BYTES {
+    if template.text.len() > MAX_TEMPLATE_BODY {
         terminal::warn("the template is over 51,200 bytes, so the operator needs --template-bucket");
     }
     if manifest.to_string().len() > MAX_ANNOTATION_BYTES * 9 / 10 {

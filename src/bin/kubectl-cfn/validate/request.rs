@@ -6,11 +6,11 @@ use anyhow::{Context, Result, ensure};
 use cfn_operator::api::{OWNER_TAG, RollbackPolicy};
 use cfn_operator::aws::Value;
 use cfn_operator::cloudformation::Given;
-use cfn_operator::cloudformation::model::{LiveStack, Options, Payload, Settings, Template};
+use cfn_operator::cloudformation::model::{LiveStack, MAX_TEMPLATE_BODY, Options, Payload, Settings, Template};
 
 use super::subject::Subject;
 use crate::parameters::Values;
-use crate::{aws, terminal};
+use crate::terminal;
 
 pub fn payload(
     subject: &Subject,
@@ -22,7 +22,7 @@ pub fn payload(
     let spec = &subject.spec;
     let template = match subject.template.as_ref().map(|template| template.text.clone()) {
         None => Template::Url { url: spec.template.url.clone().unwrap_or_default() },
-        Some(body) if body.len() <= aws::MAX_TEMPLATE_BODY => Template::Body(body),
+        Some(body) if body.len() <= MAX_TEMPLATE_BODY => Template::Body(body),
         Some(body) => {
             let bucket = bucket.context("the template is too large for a request: pass --template-bucket")?;
             Template::Upload { bucket: bucket.to_owned(), body }
