@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 pub use super::state::{Progress, StackState};
-use crate::api::{Capability, FindingMode, Mode, RollbackPolicy};
+use crate::api::{Capability, FindingMode, Mode, RollbackPolicy, StackSpec};
 use crate::aws::{AwsText, Value};
 
 pub const NESTED_STACK: &str = "AWS::CloudFormation::Stack";
@@ -239,6 +239,18 @@ pub struct Settings {
     pub notification_arns: BTreeSet<String>,
     pub alarm_arns: BTreeSet<String>,
     pub monitoring_minutes: i32,
+}
+
+impl Settings {
+    /// What the spec asks for, before an AWSAccount forces its service role on it.
+    pub fn of(spec: &StackSpec) -> Self {
+        Self {
+            service_role_arn: spec.service_role_arn.clone(),
+            notification_arns: spec.notification_arns.iter().cloned().collect(),
+            alarm_arns: spec.rollback.alarm_arns.iter().cloned().collect(),
+            monitoring_minutes: spec.rollback.monitoring_period.0.as_mins().try_into().unwrap_or(i32::MAX),
+        }
+    }
 }
 
 /// A request that changes something in AWS. `stack` is an ARN, unless the stack is to be created.

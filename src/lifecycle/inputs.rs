@@ -81,9 +81,7 @@ impl Inputs {
                 service_role_arn: account
                     .and_then(|account| account.service_role_arn.clone())
                     .or(spec.service_role_arn.clone()),
-                notification_arns: spec.notification_arns.iter().cloned().collect(),
-                alarm_arns: spec.rollback.alarm_arns.iter().cloned().collect(),
-                monitoring_minutes: spec.rollback.monitoring_period.0.as_mins().try_into().unwrap_or(i32::MAX),
+                ..Settings::of(spec)
             },
         };
         Ok(Self { digest: digest(&payload), payload })

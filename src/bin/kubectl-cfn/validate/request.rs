@@ -34,12 +34,7 @@ pub fn payload(
     tags.extend(live.and_then(|live| live.owner.clone()).map(|owner| (OWNER_TAG.to_owned(), owner)));
     let settings = match live.filter(|_| subject.is_bare) {
         Some(live) => live.settings.clone(),
-        None => Settings {
-            service_role_arn: spec.service_role_arn.clone(),
-            notification_arns: spec.notification_arns.iter().cloned().collect(),
-            alarm_arns: spec.rollback.alarm_arns.iter().cloned().collect(),
-            monitoring_minutes: spec.rollback.monitoring_period.0.as_mins().try_into()?,
-        },
+        None => Settings::of(spec),
     };
     let parameters = parameters(subject, overrides, given)?;
     Ok(Payload { template, parameters, tags, capabilities: spec.capabilities.iter().copied().collect(), settings })
