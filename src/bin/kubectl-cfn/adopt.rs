@@ -13,7 +13,7 @@ use cfn_operator::cloudformation::CloudFormation;
 use cfn_operator::cloudformation::model::MAX_TEMPLATE_BODY;
 use cfn_operator::text;
 use jiff::SignedDuration;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::{Global, aws, manifest, terminal};
 
@@ -110,7 +110,6 @@ async fn spec(args: &Args, session: &Session, stack: &str) -> Result<StackSpec> 
         deletion: Deletion { policy: DeletionPolicy::Retain, ..Deletion::default() },
         termination_protection: live.is_protected.then_some(true),
         stack_policy,
-        // The defaults of the CRD, which `Default` does not give.
-        ..serde_json::from_value(json!({"template": {}}))?
+        ..manifest::default_spec()?
     })
 }

@@ -4,11 +4,11 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use cfn_operator::api::{Capability, Finding, Stack, StackSpec};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::lines::Lines;
 use crate::template::Template;
-use crate::{Global, document};
+use crate::{Global, document, manifest};
 
 pub struct Subject {
     /// `None` for a bare template, which is then planned as a new stack.
@@ -29,7 +29,7 @@ pub fn read(path: &Path, template_file: Option<&Path>, global: &Global) -> Resul
     let lines = Lines::of(&text);
     if !lines.iter().any(|document| document.has("/apiVersion")) {
         ensure!(template_file.is_none(), "it is no manifest, so --template has no use");
-        let mut spec: StackSpec = serde_json::from_value(json!({"template": {}}))?;
+        let mut spec = manifest::default_spec()?;
         // Nothing is executed, and a nested stack or a macro may need what the text does not show.
         spec.capabilities = vec![Capability::CapabilityNamedIam, Capability::CapabilityAutoExpand];
         let template = Some(Template::parse(text)?);
