@@ -55,7 +55,12 @@ pub fn read(path: &Path, template_file: Option<&Path>, global: &Global) -> Resul
         stack.metadata.namespace.get_or_insert_with(|| global.namespace());
         let source = &stack.spec.template;
         let in_config_map = source.config_map_ref.as_ref().and_then(|key| {
-            let named = |object: &Value| object["kind"] == "ConfigMap" && object["metadata"]["name"] == key.name;
+            let named = |object: &Value| {
+                let metadata = &object["metadata"];
+                let is_neighbour =
+                    metadata["namespace"].as_str().is_none_or(|namespace| namespace == stack.namespace_name());
+                object["kind"] == "ConfigMap" && metadata["name"] == key.name && is_neighbour
+            };
             let (object, lines) = objects.iter().find(|(object, _)| named(object))?;
             Some((object["data"][&key.key].as_str()?, *lines, format!("/data/{}", key.key)))
         });
