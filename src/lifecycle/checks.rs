@@ -1,11 +1,31 @@
 //! CloudFormation's warning checks, each of which is skipped in silence without its IAM permissions.
 
+use crate::aws::Permission;
 use crate::cloudformation::model::Change;
+use crate::text;
+
+/// Each costs a call to IAM's policy simulator, or two.
+const MAX_SIMULATIONS: usize = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct WarningCheck {
     pub name: &'static str,
     pub actions: &'static [&'static str],
+}
+
+impl WarningCheck {
+    /// What to tell a person of IAM's answer about the check's actions on `resource`, unless it allows them.
+    pub fn doubt(&self, resource: &str, permission: &Permission) -> Option<String> {
+        let name = self.name;
+        match permission {
+            Permission::Allowed => None,
+            Permission::Denied(actions) => Some(format!(
+                "The {name} check probably did not run: IAM denies {} on {resource}.",
+                text::list(actions, 5)
+            )),
+            Permission::Unknown(why) => Some(format!("Whether the {name} check could run is unknown: {why}.")),
+        }
+    }
 }
 
 const BUCKET: WarningCheck = WarningCheck { name: "bucket emptiness", actions: &["s3:ListBucket"] };
@@ -25,7 +45,7 @@ const QUOTA: WarningCheck = WarningCheck {
 
 pub const WARNING_CHECKS: [WarningCheck; 4] = [BUCKET, REPOSITORY, RECORDER, QUOTA];
 
-/// The checks that these changes call for, each with the ARN that it needs its actions on.
+/// The first few checks that these changes call for, each with the ARN that it needs its actions on.
 pub fn relevant_checks(changes: &[Change], stack_id: &str) -> Vec<(WarningCheck, String)> {
     let ["arn", partition, _, region, account, ..] = stack_id.split(':').collect::<Vec<_>>()[..] else {
         return Vec::new();
@@ -49,5 +69,6 @@ pub fn relevant_checks(changes: &[Change], stack_id: &str) -> Vec<(WarningCheck,
             }
         }
     }
+    relevant.truncate(MAX_SIMULATIONS);
     relevant
 }

@@ -9,7 +9,6 @@ use crate::aws::Permission;
 use crate::cloudformation::model::{ChangeSet, ChangeSetState, Finding};
 use crate::text;
 
-const MAX_SIMULATIONS: usize = 10;
 const MAX_FINDINGS: usize = 25;
 
 pub(super) enum Verdict<'a> {
@@ -79,23 +78,14 @@ impl<'a> Pass<'a> {
     /// What to add to the Validated message about warning checks that may not have run.
     fn doubt_checks(&mut self, change_set: &ChangeSet, inputs: &Inputs) -> Flow<String> {
         let mut doubts = BTreeSet::new();
-        for (check, resource) in
-            relevant_checks(&change_set.changes, &change_set.stack_id).into_iter().take(MAX_SIMULATIONS)
-        {
+        for (check, resource) in relevant_checks(&change_set.changes, &change_set.stack_id) {
             let service_role = inputs.payload.settings.service_role_arn.clone();
-            doubts.insert(match read!(self, Permission { check, resource: resource.clone(), service_role })? {
-                Permission::Allowed => continue,
-                Permission::Denied(actions) => {
-                    let note = format!(
-                        "The {} check probably did not run: IAM denies {} on {resource}.",
-                        check.name,
-                        text::list(actions, 5)
-                    );
-                    self.publish(EventReason::ValidationSkipped, &note);
-                    format!(" {note}")
-                }
-                Permission::Unknown(why) => format!(" Whether the {} check could run is unknown: {why}.", check.name),
-            });
+            let permission = read!(self, Permission { check, resource: resource.clone(), service_role })?;
+            let Some(doubt) = check.doubt(&resource, permission) else { continue };
+            if matches!(permission, Permission::Denied(_)) {
+                self.publish(EventReason::ValidationSkipped, &doubt);
+            }
+            doubts.insert(format!(" {doubt}"));
         }
         Ok(doubts.into_iter().collect())
     }

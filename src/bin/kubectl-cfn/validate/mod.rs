@@ -10,20 +10,17 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use cfn_operator::api::{AdoptionPolicy, Failure, Finding, FindingMode, Plan};
-use cfn_operator::aws::{Permission, Session};
+use cfn_operator::aws::Session;
 use cfn_operator::cloudformation::model::{self, ChangeSet, ChangeSetState, StackState};
 use cfn_operator::cloudformation::{CloudFormation, Given};
 use cfn_operator::diagnosis::{Symptom, diagnose};
 use cfn_operator::lifecycle::{assess, relevant_checks};
-use cfn_operator::text;
 use serde::Serialize;
 
 use self::subject::Subject;
 use crate::terminal::{self, Line, Tone};
 use crate::trial::{Outcome, Trial};
 use crate::{Global, aws, parameters, render};
-
-const MAX_SIMULATIONS: usize = 10;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -195,16 +192,8 @@ fn locate(subject: &Subject, findings: &[model::Finding]) -> Vec<Located> {
 /// A warning check that lacks its permission says nothing, so IAM is asked.
 async fn skipped_checks(session: &Session, change_set: &ChangeSet, role: Option<&str>) -> BTreeSet<String> {
     let mut doubts = BTreeSet::new();
-    for (check, resource) in
-        relevant_checks(&change_set.changes, &change_set.stack_id).into_iter().take(MAX_SIMULATIONS)
-    {
-        doubts.insert(match session.permission(check.actions, &resource, role).await {
-            Permission::Allowed => continue,
-            Permission::Denied(actions) => {
-                format!("The {} check probably did not run: IAM denies {}.", check.name, text::list(actions, 5))
-            }
-            Permission::Unknown(why) => format!("Whether the {} check could run is unknown: {why}.", check.name),
-        });
+    for (check, resource) in relevant_checks(&change_set.changes, &change_set.stack_id) {
+        doubts.extend(check.doubt(&resource, &session.permission(check.actions, &resource, role).await));
     }
     doubts
 }
