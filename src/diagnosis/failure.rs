@@ -2,7 +2,7 @@
 
 use super::causes::{Cause, Evidence, classify, hint, is_transient};
 use crate::api::Failure;
-use crate::cloudformation::model::Finding;
+use crate::cloudformation::model::{ChangeSet, Finding};
 use crate::text;
 
 const MAX_OTHERS: usize = 5;
@@ -20,6 +20,11 @@ pub struct Symptom {
 impl Symptom {
     pub fn of_stack(message: impl Into<String>) -> Self {
         Self { message: message.into(), ..Self::default() }
+    }
+
+    /// Of a change set that failed with no finding to blame. It names the nested stack that failed, if one did.
+    pub fn of_change_set(change_set: &ChangeSet, message: impl Into<String>) -> Self {
+        Self { logical_id: change_set.failed_in.trim_end_matches('.').to_owned(), ..Self::of_stack(message) }
     }
 
     pub fn of_finding(path: &str, finding: &Finding) -> Self {

@@ -40,8 +40,7 @@ impl Pass<'_> {
                 true => or_empty(read!(self, HookRejections { change_set: change_set.id.clone() }))?,
                 false => &[],
             };
-            let logical_id = change_set.failed_in.trim_end_matches('.').to_owned();
-            symptoms.push(Symptom { logical_id, ..Symptom::of_stack(with_hooks(reason.to_string(), hooks, self)?) });
+            symptoms.push(Symptom::of_change_set(change_set, with_hooks(reason.to_string(), hooks, self)?));
         }
         Ok(diagnose(&symptoms, ""))
     }

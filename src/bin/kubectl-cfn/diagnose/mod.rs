@@ -179,8 +179,11 @@ async fn failed_change_set(
     };
     let findings = cloudformation.findings(&change_set).await;
     let failed = findings.iter().flatten().filter(|finding| finding.mode == FindingMode::Fail);
-    let symptoms: Vec<_> = failed.map(|finding| Symptom::of_finding("", finding)).collect();
-    report.failure = Some(diagnose(&symptoms, &change_set.reason));
+    let mut symptoms: Vec<_> = failed.map(|finding| Symptom::of_finding("", finding)).collect();
+    if symptoms.is_empty() && !change_set.reason.is_empty() {
+        symptoms.push(Symptom::of_change_set(&change_set, change_set.reason.to_string()));
+    }
+    report.failure = Some(diagnose(&symptoms, ""));
     let lines = vec![Line { at: Some(at), text: format!("{} FAILED {}", aws::name_of(&id), change_set.reason) }];
     report.evidence.push(Evidence { source: "The latest change set, which deployed nothing".into(), lines });
     findings.map(drop)

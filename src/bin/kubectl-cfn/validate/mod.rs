@@ -159,9 +159,8 @@ async fn check(args: &Args, subject: &Subject, values: &parameters::Values) -> R
         }
         _ if has_errors => {}
         _ => {
-            let logical_id = change_set.failed_in.trim_end_matches('.').to_owned();
             let reason = Some(&*change_set.reason).filter(|reason| !reason.is_empty());
-            let symptom = Symptom { logical_id, ..Symptom::of_stack(reason.unwrap_or("The stack changed meanwhile.")) };
+            let symptom = Symptom::of_change_set(&change_set, reason.unwrap_or("The stack changed meanwhile."));
             report.failure = Some(diagnose(&[symptom], ""));
         }
     }
