@@ -26,8 +26,13 @@ impl<'a> Pass<'a> {
     }
 
     pub(super) fn roll_back(&mut self, live: &LiveStack, inputs: &Inputs, failures: u32) -> Next {
-        let token = self.begin(Action::RollBack, &inputs.digest, failures).token();
+        self.begin(Action::RollBack, &inputs.digest, failures);
         self.begin_operation(Action::RollBack, live);
+        self.request_rollback(live)
+    }
+
+    pub(super) fn request_rollback(&mut self, live: &LiveStack) -> Next {
+        let token = self.attempt().token();
         Next::Write(Write::RollBack { stack: live.id.clone(), token, imports: self.spec().import_existing_resources })
     }
 

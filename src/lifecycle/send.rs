@@ -85,11 +85,7 @@ impl Pass<'_> {
             _ if !is_as_it_was => None,
             Action::Remove => Some(self.delete_stack(live)?),
             Action::Replay => inputs.map(|inputs| self.replay(live, inputs)),
-            Action::RollBack => Some(Next::Write(Write::RollBack {
-                stack: live.id.clone(),
-                token: attempt.token(),
-                imports: self.spec().import_existing_resources,
-            })),
+            Action::RollBack => Some(self.request_rollback(live)),
             Action::ContinueRollback => Some(self.continue_rollback(live)),
         };
         if again.is_none() {
