@@ -136,7 +136,8 @@ fn failure(failure: &Failure) -> Vec<Line> {
     let others = failure.others.iter().map(|other| ("Also failed", other));
     let facts = [("AWS says", &failure.message), ("Fix", &failure.hint)].into_iter().chain(others);
     let facts = facts.filter(|(_, text)| !text.is_empty()).map(|(label, text)| format!("  {label}: {text}").into());
-    std::iter::once(head).chain(facts).collect()
+    let omitted = (failure.others_omitted > 0).then(|| Line::from(format!("  and {} more", failure.others_omitted)));
+    std::iter::once(head).chain(facts).chain(omitted).collect()
 }
 
 fn outputs(status: &StackStatus) -> Vec<Line> {
