@@ -91,7 +91,7 @@ impl<'a> Pass<'a> {
     }
 
     pub(super) fn no_results(&mut self) {
-        self.set(VALIDATED, None, Reason::ResultsUnavailable, "No change set was made, so there are no results.");
+        self.set(VALIDATED, None, Reason::ResultsUnavailable, "Planning failed, so there are no results.");
     }
 
     fn report(&mut self, findings: &[Finding]) {
