@@ -34,7 +34,7 @@ pub async fn run(args: Args, global: &Global) -> Result<ExitCode> {
 
     let asks = !args.yes && args.plan_id.is_none();
     // The plan goes where the question goes, so that a redirection cannot hide it.
-    match (asks, global.wants_json()) {
+    match (asks, global.wants_data()) {
         (true, _) => plan::describe(&stack, shown).into_iter().for_each(terminal::note),
         (false, false) => terminal::print_all(plan::describe(&stack, shown)),
         (false, true) => {}
@@ -51,7 +51,7 @@ pub async fn run(args: Args, global: &Global) -> Result<ExitCode> {
     }
 
     let approved = handle.annotate(APPROVE, id).await?;
-    if global.wants_json() {
+    if global.wants_data() {
         global.print_data(&plan::data(&approved))?;
     } else {
         let command = global.command_line(&format!("status {} --watch", handle.name));

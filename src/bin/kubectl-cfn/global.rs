@@ -55,7 +55,7 @@ impl Global {
     }
 
     /// Whether `-o` asks for data. [`Self::print_data`] prints it in the format that was asked for.
-    pub fn wants_json(&self) -> bool {
+    pub fn wants_data(&self) -> bool {
         self.output.is_some()
     }
 

@@ -26,7 +26,7 @@ pub struct Args {
 
 pub async fn run(args: Args, global: &Global) -> Result<ExitCode> {
     let stack = planned(&args.stack.open(global).await?, args.timeout).await?;
-    if global.wants_json() {
+    if global.wants_data() {
         global.print_data(&data(&stack))?;
     } else if let Some(plan) = progress::waiting_plan(&stack) {
         terminal::print_all(describe(&stack, plan));

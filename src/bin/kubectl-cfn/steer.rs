@@ -76,7 +76,7 @@ pub async fn skip_resources(args: SkipArgs, global: &Global) -> Result<ExitCode>
 }
 
 fn done(stack: &Stack, what: &str, global: &Global) -> Result<ExitCode> {
-    if global.wants_json() {
+    if global.wants_data() {
         global.print_data(stack)?;
     } else {
         terminal::print(format!("{} {what}.", stack.reference()));

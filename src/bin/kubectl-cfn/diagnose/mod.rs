@@ -62,7 +62,7 @@ pub async fn run(args: Args, global: &Global) -> Result<ExitCode> {
     } else {
         of_object(&args, global).await?
     };
-    match global.wants_json() {
+    match global.wants_data() {
         true => global.print_data(&report)?,
         false => report.print(),
     }

@@ -53,7 +53,7 @@ impl Verdict {
 pub async fn run(args: Args, global: &Global) -> Result<ExitCode> {
     let (mut checks, in_aws) = tokio::join!(cluster::checks(global), account::checks(&args));
     checks.extend(in_aws);
-    if global.wants_json() {
+    if global.wants_data() {
         global.print_data(&checks)?;
     } else {
         let width = render::widest(checks.iter().map(|check| &check.name));

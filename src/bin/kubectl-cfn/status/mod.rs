@@ -38,7 +38,7 @@ pub async fn run(args: Args, global: &Global) -> Result<ExitCode> {
         return watch::run(&handle, &stack, args.timeout, global).await;
     }
     let dependencies = dependencies(&handle.client, &stack).await;
-    if global.wants_json() {
+    if global.wants_data() {
         let mut data = summary(&stack);
         data["dependencies"] = json!(dependencies);
         global.print_data(&data)?;

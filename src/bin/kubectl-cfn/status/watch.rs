@@ -16,7 +16,7 @@ use crate::terminal::{self, Line, Tone};
 use crate::{Global, render};
 
 pub async fn run(handle: &Handle, first: &Stack, timeout: Option<Duration>, global: &Global) -> Result<ExitCode> {
-    let bar = if global.wants_json() { Bar::hidden() } else { Bar::new() };
+    let bar = if global.wants_data() { Bar::hidden() } else { Bar::new() };
     let log = Log { global, bar, started: Instant::now(), told: Vec::new(), data: Value::Null };
     let last = match timeout {
         None => follow(handle, first, log).await?,
@@ -29,12 +29,12 @@ pub async fn run(handle: &Handle, first: &Stack, timeout: Option<Duration>, glob
         if first.metadata.deletion_timestamp.is_none() {
             bail!("the {} was deleted", first.reference());
         }
-        if !global.wants_json() {
+        if !global.wants_data() {
             terminal::print(Line::new(Tone::Bold, first.reference().to_string()).plain(": gone"));
         }
         return Ok(ExitCode::SUCCESS);
     };
-    if !global.wants_json() {
+    if !global.wants_data() {
         terminal::print_all([Line::default(), report::headline(&stack)]);
         terminal::print_all(report::details(&stack, global));
     }
@@ -65,7 +65,7 @@ struct Log<'a> {
 
 impl Log<'_> {
     fn tell(&mut self, stack: &Stack) -> Result<()> {
-        if self.global.wants_json() {
+        if self.global.wants_data() {
             let before = std::mem::replace(&mut self.data, super::summary(stack));
             return if before == self.data { Ok(()) } else { self.global.print_data(&self.data) };
         }

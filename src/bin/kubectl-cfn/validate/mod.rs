@@ -102,12 +102,12 @@ pub async fn run(args: Args, global: &Global) -> Result<ExitCode> {
         let report = check(&args, subject, &values)
             .await
             .with_context(|| format!("cannot validate {}", subject.stack_name.as_deref().unwrap_or(&subject.file)))?;
-        if !global.wants_json() {
+        if !global.wants_data() {
             terminal::print_all((!reports.is_empty()).then(Line::default).into_iter().chain(lines(&report)));
         }
         reports.push(report);
     }
-    if global.wants_json() {
+    if global.wants_data() {
         global.print_data(&reports)?;
     }
     Ok(if reports.iter().any(|report| report.fails) { ExitCode::FAILURE } else { ExitCode::SUCCESS })
