@@ -16,7 +16,7 @@ const REMEMBER_FOR: Duration = Duration::from_secs(600);
 #[derive(Clone, Debug, PartialEq)]
 pub enum Permission {
     Allowed,
-    /// These actions are denied to every principal that was asked about.
+    /// Every principal that was asked about is denied at least one of these actions.
     Denied(BTreeSet<String>),
     Unknown(String),
 }

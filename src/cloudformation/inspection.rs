@@ -1,4 +1,4 @@
-//! The reads that only `kubectl cfn` makes. The operator's IAM policy does not grant them.
+//! The reads that only `kubectl cfn` makes. `deploy/iam/plugin.json` has the actions that the operator lacks.
 
 use std::collections::{BTreeMap, BTreeSet};
 

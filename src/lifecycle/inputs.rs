@@ -1,4 +1,4 @@
-//! What a Stack deploys, and where.
+//! What a Stack deploys.
 
 use std::collections::BTreeMap;
 

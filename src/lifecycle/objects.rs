@@ -35,7 +35,7 @@ pub struct Objects {
 }
 
 impl Objects {
-    /// The ConfigMaps and Secrets to fetch, once `stacks` is filled in.
+    /// The ConfigMaps, Secrets and Flux source to fetch, once `stacks` is filled in.
     pub fn wanted_data(&self, stack: &Stack) -> BTreeSet<Reference> {
         let sources = &stack.spec.parameters_from;
         let config_maps =

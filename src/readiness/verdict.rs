@@ -10,7 +10,7 @@ pub enum Verdict {
     Assumed,
     /// The Stack asks that it not be probed.
     Skipped,
-    /// There is no probe for it.
+    /// There is no probe for it, or the probe cannot decide.
     Unknown(String),
     Pending(String),
     /// Its service does not know it, which is normal just after a create.

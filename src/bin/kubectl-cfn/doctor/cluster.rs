@@ -43,7 +43,7 @@ async fn crd(client: &Client, wanted: CustomResourceDefinition) -> Check {
     let missing: Vec<_> = fields(&wanted).into_iter().filter(|field| !present.contains(field)).collect();
     match () {
         _ if found.metadata.deletion_timestamp.is_some() => Fail.on(name, "It is being deleted."),
-        // Helm never upgrades a CRD, and the API server drops the fields that an old one lacks.
+        // The API server drops the fields that an old CRD lacks.
         _ if !missing.is_empty() => {
             Fail.on(name, format!("Older than this plugin: it lacks {}. {install}", text::list(missing, 3)))
         }
