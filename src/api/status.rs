@@ -75,7 +75,7 @@ pub struct StackStatus {
     #[serde(skip_serializing_if = "is_default")]
     pub secret_parameters: BTreeMap<String, Vec<String>>,
 
-    /// The latest plan that had changes.
+    /// The latest plan, if it had changes. Planning again clears it.
     #[serde(skip_serializing_if = "is_default")]
     pub plan: Option<Plan>,
 

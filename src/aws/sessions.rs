@@ -74,7 +74,11 @@ impl Sessions {
             let request = session.client(aws_sdk_sts::Client::new).get_caller_identity();
             let account = match session.call("sts:GetCallerIdentity", request.send()).await {
                 Err(error) if error.is_transient() => return Err(error),
-                reply => reply.ok().and_then(|identity| identity.account),
+                Err(error) => {
+                    tracing::warn!(%error, "the operator's own account is unknown, so a change of it cannot be noticed");
+                    None
+                }
+                Ok(identity) => identity.account,
             };
             Ok(self.own_account.get_or_init(|| account).clone())
         };

@@ -1,6 +1,6 @@
 //! One list of stacks for each account and region, to notice what others have done to them.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use futures::{StreamExt, stream};
@@ -54,16 +54,28 @@ async fn sweep(context: &Arc<Context>, stacks: Vec<Arc<Stack>>) {
     context.index.suspect(stacks.iter().filter(differs).map(|stack| stack.reference()));
 }
 
-/// Through the first of the Stacks that may reach the account, if any may.
+/// Through the first of the Stacks that can reach the account. One refused role must not cost all a read each.
 async fn list(context: &Arc<Context>, stacks: &[Arc<Stack>]) -> Option<Result<HashMap<String, ListedStack>, AwsError>> {
+    let (mut refused, mut refusal) = (HashSet::new(), None);
     for stack in stacks {
+        let identity = (stack.account_name(), stack.namespace_name());
+        if refused.contains(&identity) {
+            continue;
+        }
         let Ok(mut objects) = inputs::with_account(stack, context, Default::default()).await else { continue };
         let (access, _) = Access::new(context, stack, &mut objects, Default::default()).await;
-        if let Some(lane) = &access.lane {
+        let Some(lane) = &access.lane else { continue };
+        match access.session().await {
             // Unfiltered, the list also holds 90 days of deleted stacks.
-            let exists = |state| state != StackState::DeleteComplete;
-            return Some(async { listing::stacks(access.session().await?, &lane.limiter.rate, exists).await }.await);
+            Ok(session) => {
+                return Some(
+                    listing::stacks(session, &lane.limiter.rate, |state| state != StackState::DeleteComplete).await,
+                );
+            }
+            Err(error) if error.is_transient() => return Some(Err(error)),
+            Err(error) => refusal = Some(error),
         }
+        refused.insert(identity);
     }
-    None
+    refusal.map(Err)
 }

@@ -13,7 +13,7 @@ pub enum Window {
         not_before: Timestamp,
         deploys: bool,
     },
-    /// To the start of the latest create or update, whoever made it.
+    /// To the start of the latest create, update or import, whoever made it.
     LatestDeployment,
     Since(Timestamp),
 }
@@ -40,7 +40,10 @@ impl Window {
 }
 
 fn starts_a_deployment(event: &StackEvent) -> bool {
-    matches!(event.stack_state(), Some(StackState::CreateInProgress | StackState::UpdateInProgress))
+    matches!(
+        event.stack_state(),
+        Some(StackState::CreateInProgress | StackState::UpdateInProgress | StackState::ImportInProgress)
+    )
 }
 
 /// The events of one operation, oldest first, with those of its rollback.

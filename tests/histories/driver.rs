@@ -22,6 +22,8 @@ pub struct World {
     pub crd_is_terminating: bool,
     /// The chance of each fault at each step.
     pub fault_rate: f64,
+    /// The name of a fault that happens whenever it can.
+    pub certain_fault: &'static str,
     /// What reads of AWS may still show, with the time at which it stopped being true.
     pub stale: Option<(Timestamp, Aws)>,
     pub events_are_denied: bool,
@@ -48,6 +50,7 @@ impl World {
             object: Some(serde_json::from_value(object).unwrap()),
             crd_is_terminating: false,
             fault_rate: 0.0,
+            certain_fault: "",
             stale: None,
             events_are_denied: false,
             is_swept: false,
@@ -87,7 +90,7 @@ impl World {
     }
 
     fn fault(&mut self, name: &str) -> bool {
-        let happens = self.rng.f64() < self.fault_rate;
+        let happens = self.rng.f64() < self.fault_rate || name == self.certain_fault;
         if happens {
             self.log.push(format!("  fault: {name}"));
         }

@@ -1,13 +1,15 @@
 //! A change set that is made to be read, never executed, and taken away again.
 
+use std::sync::OnceLock;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use cfn_operator::aws::AwsError;
 use cfn_operator::cloudformation::CloudFormation;
 use cfn_operator::cloudformation::model::{
     ChangeSet, ChangeSetState, Finding, LiveStack, Options, Orphan, Payload, StackState, Write,
 };
+use futures::future::{BoxFuture, FutureExt, Shared};
 use tokio::time::{Instant, sleep};
 
 const MAX_PLANNING: Duration = Duration::from_secs(15 * 60);
@@ -46,6 +48,7 @@ impl<'a> Trial<'a> {
     /// Cleans up after an error or a signal too.
     pub async fn run(&self, payload: Payload, options: Options) -> Result<Outcome> {
         let interrupted = interruption()?;
+        ensure!(interrupted.clone().now_or_never().is_none(), "interrupted");
         // Never cut short: the request could arrive after the clean-up.
         let create = Write::CreateChangeSet {
             stack: self.stack.clone(),
@@ -125,9 +128,16 @@ impl<'a> Trial<'a> {
     }
 }
 
+/// One for all trials: a signal that comes between two would otherwise be lost.
+fn interruption() -> Result<Shared<BoxFuture<'static, ()>>> {
+    static FIRST: OnceLock<Shared<BoxFuture<'static, ()>>> = OnceLock::new();
+    let signal = next_signal()?;
+    Ok(FIRST.get_or_init(|| signal.boxed().shared()).clone())
+}
+
 /// Listens from now on, though it is awaited later. A cancelled CI job sends SIGTERM.
 #[cfg(unix)]
-fn interruption() -> Result<impl Future<Output = ()>> {
+fn next_signal() -> Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
     let listen = |kind| signal(kind).context("listening for signals");
     let (mut interrupt, mut terminate) = (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
@@ -140,7 +150,7 @@ fn interruption() -> Result<impl Future<Output = ()>> {
 }
 
 #[cfg(windows)]
-fn interruption() -> Result<impl Future<Output = ()>> {
+fn next_signal() -> Result<impl Future<Output = ()>> {
     let mut interrupt = tokio::signal::windows::ctrl_c().context("listening for signals")?;
     Ok(async move { interrupt.recv().await.unwrap_or_default() })
 }
