@@ -921,6 +921,20 @@ spec:
                       - Standard
                       - Express
                       type: string
+                    operationMilliseconds:
+                      description: >-
+                        How long CloudFormation took to apply it. The next operation is polled around
+                        that age.
+                      format: uint64
+                      minimum: 0.0
+                      nullable: true
+                      type: integer
+                    planMilliseconds:
+                      description: How long its change set was seen to take. The next is polled around that age.
+                      format: uint64
+                      minimum: 0.0
+                      nullable: true
+                      type: integer
                     readyAt:
                       description: When its resources were seen to be usable.
                       nullable: true
@@ -1016,6 +1030,12 @@ spec:
                   orphans:
                     description: Whether it deletes under spec.deletion.onFailure.
                     type: boolean
+                  planMilliseconds:
+                    description: How long its change set was seen to take.
+                    format: uint64
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
                   reason:
                     description: Why it failed, as a condition's reason.
                     type: string
@@ -1099,7 +1119,7 @@ spec:
                 minimum: 0.0
                 type: integer
               plan:
-                description: The latest plan that had changes.
+                description: The latest plan, if it had changes. Planning again clears it.
                 nullable: true
                 properties:
                   awaitingApproval:

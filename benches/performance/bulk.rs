@@ -89,7 +89,7 @@ async fn edits(bed: &Bed, revisions: std::ops::Range<usize>) -> Result<Vec<f64>>
         let began = Instant::now();
         bed.apply("other", spec).await;
         let took = stand_in::seen(bed, "other", |stack| stack.is("Ready=True")).await? - began;
-        added.push((took - CHANGE_SET - fleet::OPERATION).as_secs_f64());
+        added.push(took.as_secs_f64() - (CHANGE_SET + fleet::OPERATION * 2).as_secs_f64());
     }
     Ok(added)
 }

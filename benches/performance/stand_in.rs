@@ -13,6 +13,7 @@ pub const CHANGE_SET: Duration = Duration::from_secs(2);
 const REPLY: Duration = Duration::from_millis(30);
 pub const PATIENCE: Duration = Duration::from_secs(300);
 
+/// An update has two phases of this length, its deployment and its clean-up. A create has one.
 pub fn pace(simulator: &Simulator, operation: Duration) {
     simulator.configure(|settings| {
         settings.latency = REPLY;

@@ -95,7 +95,7 @@ async fn measure(
 ) -> Result<Cost> {
     tokio::time::sleep(after).await;
     let (simulator, length) = (aws.simulator().expect("no part uses ministack"), Duration::from_secs_f64(length));
-    stand_in::pace(simulator, length);
+    stand_in::pace(simulator, length / 2);
     simulator.take_calls();
     let began = Instant::now();
     let took = deploy.await? - began;

@@ -938,6 +938,20 @@ spec:
                       - Standard
                       - Express
                       type: string
+                    operationMilliseconds:
+                      description: >-
+                        How long CloudFormation took to apply it. The next operation is polled around
+                        that age.
+                      format: uint64
+                      minimum: 0.0
+                      nullable: true
+                      type: integer
+                    planMilliseconds:
+                      description: How long its change set was seen to take. The next is polled around that age.
+                      format: uint64
+                      minimum: 0.0
+                      nullable: true
+                      type: integer
                     readyAt:
                       description: When its resources were seen to be usable.
                       nullable: true
@@ -1033,6 +1047,12 @@ spec:
                   orphans:
                     description: Whether it deletes under spec.deletion.onFailure.
                     type: boolean
+                  planMilliseconds:
+                    description: How long its change set was seen to take.
+                    format: uint64
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
                   reason:
                     description: Why it failed, as a condition's reason.
                     type: string
@@ -1116,7 +1136,7 @@ spec:
                 minimum: 0.0
                 type: integer
               plan:
-                description: The latest plan that had changes.
+                description: The latest plan, if it had changes. Planning again clears it.
                 nullable: true
                 properties:
                   awaitingApproval:

@@ -26,9 +26,10 @@ pub struct Lane {
     eager: Mutex<HashMap<Reference, Instant>>,
 }
 
-/// By account and region.
+type AccountAndRegion = (Option<String>, String);
+
 #[derive(Default)]
-pub struct Lanes(Mutex<HashMap<(Option<String>, String), Arc<Lane>>>);
+pub struct Lanes(Mutex<HashMap<AccountAndRegion, Arc<Lane>>>);
 
 pub fn of(context: &Arc<Context>, target: &Target) -> Arc<Lane> {
     let open = || {

@@ -1,8 +1,9 @@
 //! The metrics that come from statuses.
 
 use kube::runtime::reflector::Store;
+use prometheus::IntGaugeVec;
 use prometheus::core::{Collector, Desc};
-use prometheus::{IntGaugeVec, proto::MetricFamily};
+use prometheus::proto::{Gauge, LabelPair, Metric, MetricFamily};
 
 use super::Watched;
 use crate::api::{Deployment, Outcome, StackStatus};
@@ -56,22 +57,32 @@ impl Collector for Conditions {
         self.described.desc()
     }
 
+    /// Not through the gauges, which would hold each series three times over.
     fn collect(&self) -> Vec<MetricFamily> {
-        let gauges = metrics::stack_conditions();
+        let mut families = self.described.collect();
+        let names = &self.described.desc()[0].variable_labels;
         for stack in self.stacks.state().iter().flat_map(|watched| &watched.0) {
             let name = stack.metadata.name.as_deref().unwrap_or_default();
-            for condition in stack.status.iter().flat_map(|status| &status.conditions) {
-                gauges
-                    .with_label_values(&[
-                        stack.namespace_name(),
-                        name,
-                        &condition.type_,
-                        &condition.status,
-                        &condition.reason,
-                    ])
-                    .set(1);
-            }
+            let conditions = stack.status.iter().flat_map(|status| &status.conditions);
+            families[0].mut_metric().extend(conditions.map(|condition| {
+                one(names, [stack.namespace_name(), name, &condition.type_, &condition.status, &condition.reason])
+            }));
         }
-        gauges.collect()
+        families
     }
+}
+
+fn one(names: &[String], values: [&str; 5]) -> Metric {
+    let label = |(name, value): (&String, &str)| {
+        let mut label = LabelPair::default();
+        label.set_name(name.clone());
+        label.set_value(value.to_owned());
+        label
+    };
+    let mut labels: Vec<_> = names.iter().zip(values).map(label).collect();
+    labels.sort();
+    let (mut metric, mut gauge) = (Metric::from_label(labels), Gauge::default());
+    gauge.set_value(1.0);
+    metric.set_gauge(gauge);
+    metric
 }

@@ -24,6 +24,9 @@ use crate::api::{AWSAccount, Kind};
 /// How often to look whether Flux's CRDs have arrived, while a Stack needs them.
 const LOOK_FOR_FLUX: Duration = Duration::from_secs(3);
 
+/// A page is held whole, as bytes and parsed, so this sets the peak of memory at a start.
+const PAGE_SIZE: u32 = 100;
+
 /// The objects in the namespaces that are watched.
 pub fn scoped<K: Resource<Scope = NamespaceResourceScope, DynamicType = ()>>(
     client: &Client,
@@ -39,7 +42,7 @@ fn watch<K>(api: Api<K>, config: Config, kind: Kind) -> impl Stream<Item = watch
 where
     K: Resource + Clone + DeserializeOwned + Debug + Send + 'static,
 {
-    watcher(api, config)
+    watcher(api, config.page_size(PAGE_SIZE))
         .default_backoff()
         .inspect_err(move |error| tracing::warn!(%kind, %error, "a watch failed, and will be started again"))
 }

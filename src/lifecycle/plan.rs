@@ -175,6 +175,10 @@ impl<'a> Pass<'a> {
             self.plan_again();
             return Ok(self.busy(live));
         }
+        // An update that came between the look and the change set's creation has not made it obsolete.
+        if self.status.stack_version.as_ref().is_some_and(|known| live.has_moved_on_from(known)) {
+            self.notice(Some(live))?;
+        }
         if change_set.state == ChangeSetState::NoChanges {
             let held = live.state.is_left_failed().then(|| self.gate(plan, live, change_set, findings)).flatten();
             if let Some(held) = held {

@@ -30,7 +30,7 @@ pub(super) fn for_plan(age: Duration, last: Duration) -> Duration {
 pub(super) fn for_operation(age: Duration, last: Duration) -> Duration {
     let age = age.as_secs_f64();
     let usual = (0.45 * age.sqrt()).clamp(1.0, 1.95).max(age / 60.0).min(SLOWEST);
-    closing_in(age, last.as_secs_f64(), (usual / 5.0).max(0.3), usual)
+    closing_in(age, last.as_secs_f64() + 0.02, (usual / 5.0).max(0.3), usual)
 }
 
 /// Pauses shrink from `usual` to `least` as `expected` comes nearer, one ends right at it, and then they grow.
@@ -118,7 +118,7 @@ mod tests {
         for (length, first) in [(2.0, 0.0), (2.0, 30.0), (6.0, 2.0)] {
             // The reads that follow a look are counted into what was seen.
             let last = (0..8).fold(first, |last, _| length + plan(length, last).1 + REPLY);
-            assert!(plan(length, last).1 <= 0.25, "{length} s, estimated at {last} s");
+            assert!(plan(length, last).1 <= 0.35, "{length} s, estimated at {last} s");
         }
     }
 

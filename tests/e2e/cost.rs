@@ -47,9 +47,10 @@ async fn a_create_takes_ten_calls_and_an_update_nine_if_each_first_look_finds_th
 async fn an_update_s_length_is_recorded_as_cloudformation_gives_it() {
     let bed = instant_bed(&[]).await;
     bed.deploy("web", spec(QUEUE)).await;
-    bed.simulator().configure(|settings| settings.timings.operation = std::time::Duration::from_millis(700));
+    bed.simulator().configure(|settings| settings.timings.operation = std::time::Duration::from_millis(350));
     let stack = bed.deploy("web", spec(QUEUE).delay(1)).await;
     let deployment = &stack["status"]["history"][0];
+    // The deployment and its clean-up.
     assert_eq!(deployment["operationMilliseconds"], 700);
     assert!(deployment["planMilliseconds"].is_u64(), "{deployment}");
 }

@@ -4,5 +4,6 @@
 
 mod aws;
 mod driver;
+mod races;
 mod random;
 mod statuses;
