@@ -89,6 +89,7 @@ async fn many_running(bed: &Bed) -> (Vec<String>, cfn_simulator::Injection) {
 #[tokio::test]
 async fn one_list_follows_many_operations_and_tells_of_a_rollback_and_of_their_ends() {
     let bed = instant_bed(&[]).await;
+    fail_queue(&bed, "web0", Step::Update, INVALID);
     let (names, deploying) = many_running(&bed).await;
     eventually("a time with no call but the list", async || {
         bed.simulator().take_calls();
@@ -97,7 +98,6 @@ async fn one_list_follows_many_operations_and_tells_of_a_rollback_and_of_their_e
     })
     .await;
 
-    fail_queue(&bed, "web0", Step::Update, INVALID);
     let rolling_back = bed.simulator().hold(ANY, Phase::Rollback);
     bed.annotate("web1", "cfn-operator.dev/cancel", "2").await;
     bed.wait("web1", "Ready=False/RollingBack").await;
