@@ -1,7 +1,7 @@
 //! A fleet at the default rate: the calls that it takes, and how it fares when AWS throttles.
 
 use std::collections::BTreeMap;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use cfn_harness::Bed;
@@ -14,9 +14,25 @@ use crate::{fleet, report};
 
 const EDITS: usize = 3;
 
-/// Both mostly wait for their turns, so they run side by side.
+/// Both fleets mostly wait for their turns, so they run side by side. The second comes once the edits are timed.
 pub async fn run(count: usize) -> Result<()> {
-    tokio::try_join!(unthrottled(count), throttled(count)).map(drop)
+    let bed = fleet::bed(&["--allow-default-account"]).await?;
+    bed.simulator().configure(|settings| settings.rate_limit = Some(RateLimit { per_second: 5.0, burst: 5.0 }));
+    add_another_account(&bed).await?;
+    // The first creates the stack, and the second gives it an update to go by.
+    let alone = edits(&bed, 0..2 + EDITS).await?.split_off(2);
+    let meanwhile = async {
+        let arriving = async {
+            stand_in::seen(&bed, &fleet::name(count / 2), |_| true).await?;
+            edits(&bed, 10..11).await
+        };
+        let arriving = tokio::join!(fleet::apply(&bed, count), arriving).1?;
+        report_edits(alone, arriving[0], edits(&bed, 11..11 + EDITS).await?);
+        unthrottled(count).await
+    };
+    let (_, took) = tokio::try_join!(meanwhile, fleet::until_ready(&bed, count))?;
+    report_throttled(&bed, count, took);
+    Ok(())
 }
 
 async fn unthrottled(count: usize) -> Result<()> {
@@ -34,18 +50,7 @@ async fn unthrottled(count: usize) -> Result<()> {
     Ok(())
 }
 
-async fn throttled(count: usize) -> Result<()> {
-    let bed = fleet::bed(&["--allow-default-account"]).await?;
-    bed.simulator().configure(|settings| settings.rate_limit = Some(RateLimit { per_second: 5.0, burst: 5.0 }));
-    add_another_account(&bed).await?;
-    // The first creates the stack, and the second gives it an update to go by.
-    let alone = edits(&bed, 0..2 + EDITS).await?.split_off(2);
-    let crowded = async {
-        fleet::apply(&bed, count).await;
-        edits(&bed, 10..10 + EDITS).await
-    };
-    let (crowded, took) = tokio::try_join!(crowded, fleet::until_ready(&bed, count))?;
-
+fn report_throttled(bed: &Bed, count: usize, took: Duration) {
     let calls = bed.simulator().calls_where(|call| call.account == DEFAULT_ACCOUNT);
     let is_throttled = |call: &&Call| matches!(&call.outcome, Outcome::Error { code, .. } if code == "Throttling");
     let share = calls.iter().filter(is_throttled).count() as f64 / calls.len() as f64;
@@ -61,15 +66,16 @@ async fn throttled(count: usize) -> Result<()> {
         "under 5% throttled",
         share < 0.05,
     );
-    eprintln!("Added to edits, alone: {alone:.2?}; beside the fleet: {crowded:.2?}");
+}
+
+fn report_edits(alone: Vec<f64>, arriving: f64, crowded: Vec<f64>) {
     let (alone, crowded) = (report::most(alone), report::most(crowded));
     report::against_target(
-        &format!("Added to an edit in another account meanwhile, the worst of {EDITS}"),
-        format!("{crowded:.2} s, against {alone:.2} s before the fleet came"),
+        &format!("Added to an edit in another account while a fleet is throttled, the worst of {EDITS}"),
+        format!("{crowded:.2} s, against {alone:.2} s before it came. While it was being applied: {arriving:.2} s"),
         "not delayed (here: by under 0.5 s)",
         crowded - alone < 0.5,
     );
-    Ok(())
 }
 
 async fn add_another_account(bed: &Bed) -> Result<()> {

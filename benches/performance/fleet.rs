@@ -13,6 +13,7 @@ use crate::stand_in;
 
 pub const OPERATION: Duration = Duration::from_secs(10);
 pub const WRITERS: usize = 8;
+const PREFIX: &str = "member";
 const TEMPLATE_BYTES: usize = 5 * 1024;
 
 /// With an API server of its own, and an operator that watches all of it.
@@ -37,10 +38,14 @@ fn template(number: usize) -> String {
     format!("{text:#<TEMPLATE_BYTES$}")
 }
 
+pub fn name(number: usize) -> String {
+    format!("{PREFIX}{number}")
+}
+
 pub async fn apply(bed: &Bed, count: usize) {
     let apply = async |number| {
         let spec: Value = json!({"template": {"inline": template(number)}});
-        bed.apply(&format!("member{number}"), spec).await;
+        bed.apply(&name(number), spec).await;
     };
     stream::iter(0..count).for_each_concurrent(WRITERS, apply).await;
 }
@@ -56,7 +61,7 @@ pub async fn until_ready(bed: &Bed, count: usize) -> Result<Duration> {
         let Ok(Some(object)) = change.with_context(|| format!("only {} are Ready", ready.len()))? else { continue };
         let stack = Stack::from(object);
         ensure!(stack.condition("Stalled").is_none(), "{stack}: {}", stack.message("Stalled"));
-        if stack.name().starts_with("member") && stack.is("Ready=True") && ready.insert(stack.name().to_owned()) {
+        if stack.name().starts_with(PREFIX) && stack.is("Ready=True") && ready.insert(stack.name().to_owned()) {
             advanced = Instant::now();
             if ready.len().is_multiple_of(count.div_ceil(10)) {
                 eprintln!("{}: {} of {count} are Ready after {:.0?}", bed.namespace, ready.len(), began.elapsed());

@@ -75,7 +75,7 @@ async fn deploy_and_rest(count: usize, most_mebibytes: f64) -> Result<(Bed, Depl
     );
     let restarted = peak_with_a_scrape(&bed).await?;
     report::against_target(
-        &format!("Peak resident memory with {count} Stacks"),
+        &format!("Peak resident memory with {count} Stacks, a scrape of the metrics included"),
         format!("{deploying:.0} MiB deploying them, {restarted:.0} MiB after the restart"),
         &format!("{most_mebibytes} MiB"),
         deploying.max(restarted) <= most_mebibytes,
@@ -136,7 +136,6 @@ async fn writes(bed: &Bed) -> Result<u64> {
 }
 
 async fn peak_with_a_scrape(bed: &Bed) -> Result<f64> {
-    eprintln!("Peak before a scrape: {:.1} MiB", peak_mebibytes(bed)?);
     bed.operator.get("/metrics").await;
     peak_mebibytes(bed)
 }

@@ -20,7 +20,7 @@ pub fn added_time(rounds: &[Round]) -> Result<()> {
         .caption("Time added to CloudFormation's own (simulated AWS; less is better)", ("sans-serif", 20))
         .margin(16)
         .set_left_and_bottom_label_area_size(48)
-        .build_cartesian_2d(0.0..longest * 1.05, 0.0..highest * 1.3)?;
+        .build_cartesian_2d(0.0..longest * 1.05, 0.0..highest * 1.45)?;
     let whole = |value: &f64| format!("{value:.0}");
     (chart.configure_mesh().max_light_lines(0).label_style(("sans-serif", 15)))
         .x_label_formatter(&whole)
@@ -32,7 +32,7 @@ pub fn added_time(rounds: &[Round]) -> Result<()> {
         let dot = |(length, costs): &Round| Circle::new((*length, costs[tool].added), 5, colour.filled());
         chart.draw_series(rounds.iter().map(dot))?.label(name).legend(move |at| Circle::new(at, 5, colour.filled()));
     }
-    (chart.configure_series_labels().position(SeriesLabelPosition::UpperRight))
+    (chart.configure_series_labels().position(SeriesLabelPosition::UpperLeft))
         .label_font(("sans-serif", 15))
         .legend_area_size(14)
         .background_style(WHITE)

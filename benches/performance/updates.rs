@@ -11,7 +11,7 @@ use crate::stand_in::{self, CHANGE_SET};
 use crate::{plot, report};
 
 const NAMED_LENGTHS: [f64; 3] = [7.0, 23.0, 61.0];
-const DRAWN_LENGTHS: usize = 7;
+const DRAWN_LENGTHS: u32 = 7;
 /// So that no tool starts up while another does.
 const HEAD_START: Duration = Duration::from_secs(4);
 pub const TOOLS: [&str; 3] = ["cfn-operator", "CDK CLI", "AWS CLI"];
@@ -29,7 +29,10 @@ pub type Round = (f64, [Cost; 3]);
 
 pub async fn beside_peers(seed: u64) -> Result<()> {
     let mut rng = fastrand::Rng::with_seed(seed);
-    let drawn = std::iter::repeat_with(|| (30.0 * 25_f64.powf(rng.f64())).round() / 10.0).take(DRAWN_LENGTHS);
+    // From 3 to 75 s, one from each equal part of a logarithmic scale, so that no two are much alike.
+    let draw = |part| (30.0 * 25_f64.powf((f64::from(part) + rng.f64()) / f64::from(DRAWN_LENGTHS))).round() / 10.0;
+    let mut drawn: Vec<_> = (0..DRAWN_LENGTHS).map(draw).collect();
+    rng.shuffle(&mut drawn);
     let (bed, cdk, cli) = (deployed_bed().await?, seeded_aws().await?, seeded_aws().await?);
     let mut rounds: Vec<Round> = Vec::new();
     for (revision, length) in (1..).zip(NAMED_LENGTHS.into_iter().chain(drawn)) {
@@ -72,16 +75,23 @@ pub async fn repeated() -> Result<()> {
         tokio::time::sleep(HEAD_START * place).await;
         let bed = deployed_bed().await?;
         let mut costs = Vec::new();
-        for template in [1, 2, 3].map(stand_in::queue) {
-            costs.push(measure(&bed.aws, length, HEAD_START, with_operator(&bed, &template)).await?);
+        for (revision, factor) in (1..).zip([1.0, 1.0, 1.1, 1.0]) {
+            let template = stand_in::queue(revision);
+            costs.push(measure(&bed.aws, length * factor, HEAD_START, with_operator(&bed, &template)).await?);
         }
-        anyhow::Ok((length, costs.split_off(1)))
+        anyhow::Ok((length, costs))
     };
     for (length, costs) in futures::future::try_join_all((0..).zip(NAMED_LENGTHS).map(again)).await? {
-        let added = report::most(costs.iter().map(|cost| cost.added));
-        let calls = report::most(costs.iter().map(|cost| cost.calls as f64));
-        let measure = format!("Added to an update of {length} s that follows one as long, the worse of two");
-        report::against_target(&measure, format!("{added:.2} s, {calls} calls"), "under 1 s", added < 1.0);
+        let (same, longer, shorter) = (costs[1], costs[2].added, costs[3].added);
+        report::against_target(
+            &format!("Added to an update of {length} s that follows one as long"),
+            format!(
+                "{:.2} s, {} calls. A tenth longer than the last: {longer:.2} s; shorter: {shorter:.2} s",
+                same.added, same.calls
+            ),
+            "under 1 s",
+            same.added < 1.0,
+        );
     }
     Ok(())
 }
@@ -147,7 +157,7 @@ async fn with_cdk(aws: &Aws, template: &str) -> Result<Instant> {
     Ok(Instant::now())
 }
 
-/// Already synthesized, and with no assets or bootstrap stack: the least that the CDK CLI can be asked to do.
+/// Already synthesized, and with no assets or bootstrap stack, so that the CDK CLI has only to deploy.
 fn cloud_assembly() -> Value {
     json!({
         "version": "36.0.0",

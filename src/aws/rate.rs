@@ -53,13 +53,13 @@ impl Rate {
         bucket.tokens -= 1.0;
     }
 
-    /// A turn may run ahead of the rate, but by only a second while AWS throttles. Otherwise one that
-    /// needs more calls than AWS takes in a burst, as a big nested plan does, could never finish.
+    /// A turn may run ahead of the rate. While AWS throttles, one that is a second ahead goes on at the rate:
+    /// if it needs more calls than AWS takes in a burst, as a big nested plan does, it could else never finish.
     pub(super) fn pause_before_call(&self, now: Instant) -> Duration {
         let bucket = self.at(now);
         let rate = bucket.per_second();
         match bucket.slowed.filter(|(_, at)| now.duration_since(*at) < REMEMBER_THROTTLING) {
-            Some(_) => Duration::from_secs_f64((2.0 - rate - bucket.tokens).max(0.0) / rate),
+            Some(_) => Duration::from_secs_f64((2.0 - rate - bucket.tokens).clamp(0.0, 1.0) / rate),
             None => Duration::ZERO,
         }
     }

@@ -94,11 +94,15 @@ impl Index {
 
     pub fn wake(&self, stacks: impl IntoIterator<Item = Reference>) {
         for stack in stacks {
-            let object = ObjectRef::new(&stack.name).within(&stack.namespace);
-            self.lock().woken.insert(stack);
-            // It fails only once the controller has stopped.
-            self.wake.unbounded_send(object).unwrap_or_default();
+            self.lock().woken.insert(stack.clone());
+            self.reconcile(&stack);
         }
+    }
+
+    /// Unlike [`Self::wake`], it leaves the Stack what it has fetched, and any rest that it is in.
+    pub fn reconcile(&self, stack: &Reference) {
+        // It fails only once the controller has stopped.
+        self.wake.unbounded_send(ObjectRef::new(&stack.name).within(&stack.namespace)).unwrap_or_default();
     }
 
     fn lock(&self) -> MutexGuard<'_, Links> {

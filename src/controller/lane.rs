@@ -1,7 +1,7 @@
 //! What the Stacks of one account and region share: turns at calling AWS, and the pace of their polls.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use tokio::sync::Notify;
@@ -31,6 +31,17 @@ type AccountAndRegion = (Option<String>, String);
 #[derive(Default)]
 pub struct Lanes(Mutex<HashMap<AccountAndRegion, Arc<Lane>>>);
 
+impl Lanes {
+    /// For a Stack that may no longer reach AWS, so that no list goes on using its session.
+    pub fn forget(&self, stack: &Reference) {
+        self.lock().values().for_each(|lane| lane.operations.remove(stack));
+    }
+
+    fn lock(&self) -> MutexGuard<'_, HashMap<AccountAndRegion, Arc<Lane>>> {
+        self.0.lock().expect("nothing panics while it holds the lock")
+    }
+}
+
 pub fn of(context: &Arc<Context>, target: &Target) -> Arc<Lane> {
     let open = || {
         let lane = Arc::new(Lane {
@@ -43,14 +54,15 @@ pub fn of(context: &Arc<Context>, target: &Target) -> Arc<Lane> {
         tokio::spawn(follow_operations(context.clone(), lane.clone()));
         lane
     };
-    let mut lanes = context.lanes.0.lock().expect("nothing panics while it holds the lock");
-    lanes.entry((target.account_id.clone(), target.region.clone())).or_insert_with(open).clone()
+    context.lanes.lock().entry((target.account_id.clone(), target.region.clone())).or_insert_with(open).clone()
 }
 
 async fn call_the_waiting(context: Arc<Context>, lane: Arc<Lane>) {
     let mut counted = 0;
     loop {
-        context.index.wake(lane.limiter.call_next(Instant::now()));
+        if let Some(stack) = lane.limiter.call_next(Instant::now()) {
+            context.index.reconcile(&stack);
+        }
         let waiting = lane.limiter.waiting() as i64;
         metrics::WAITING.add(waiting - std::mem::replace(&mut counted, waiting));
         if waiting == 0 {
@@ -109,7 +121,7 @@ impl Lane {
         self.limiter.rate.spacing(Instant::now()).mul_f64(2.0 * crowd as f64).min(SLOWEST_PACE)
     }
 
-    fn eager(&self) -> std::sync::MutexGuard<'_, HashMap<Reference, Instant>> {
+    fn eager(&self) -> MutexGuard<'_, HashMap<Reference, Instant>> {
         self.eager.lock().expect("nothing panics while it holds the lock")
     }
 }

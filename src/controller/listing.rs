@@ -20,18 +20,19 @@ pub async fn stacks(
 ) -> Result<HashMap<String, ListedStack>, AwsError> {
     let cloudformation = CloudFormation::new(session);
     let (mut stacks, mut token, mut tries) = (HashMap::new(), None, 1);
-    loop {
+    let mut is_whole = false;
+    while !is_whole {
         match cloudformation.list_page(wanted, token.clone()).await {
             Ok((page, next)) => {
                 stacks.extend(page);
-                if next.is_none() {
-                    return Ok(stacks);
-                }
+                is_whole = next.is_none();
                 (token, tries) = (next, 1);
             }
             Err(error) if error.kind == ErrorKind::Throttled && tries < MAX_TRIES => tries += 1,
             Err(error) => return Err(error),
         }
+        // After the last page too, or one list upon another could leave no call for anybody else.
         tokio::time::sleep(rate.spacing(Instant::now()) * SHARE).await;
     }
+    Ok(stacks)
 }

@@ -44,9 +44,12 @@ impl Memory {
     }
 
     pub fn rest(&mut self, state: String, next: &Next) -> Option<Duration> {
+        if self.ticket.is_some() {
+            // It is reconciled when its turn comes, and must not be resting then.
+            self.rest = None;
+            return None;
+        }
         let wait = match next {
-            // It is woken when its turn comes.
-            _ if self.ticket.is_some() => None,
             Next::Retry => Some(self.retry_in()),
             Next::Recheck => Some(self.back_off(Duration::from_secs(2), Duration::from_secs(600))),
             Next::After(Duration::ZERO) => Some(Duration::ZERO),

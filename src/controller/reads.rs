@@ -54,9 +54,8 @@ impl Reader<'_> {
                 let skip = |resource: &Resource| skip.covers(&resource.logical_id, &resource.resource_type);
                 let assessments =
                     self.verification(stack).await?.advance(session, *since, jiff::Timestamp::now(), &skip).await?;
-                Answer::Readiness(
-                    assessments.into_iter().map(|assessment| checked(assessment, session.redactor())).collect(),
-                )
+                let check = |assessment| checked(assessment, session.redactor());
+                Answer::Readiness(assessments.map(|assessments| assessments.into_iter().map(check).collect()))
             }
         })
     }

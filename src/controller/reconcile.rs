@@ -111,10 +111,11 @@ async fn run(object: &mut Object, context: &Arc<Context>, memory: &mut Memory) -
             Next::Idle
         }
     };
-    Ok(match &access.lane {
-        Some(lane) => lane.schedule(&object.stack, access.open_session(), next),
-        None => next,
-    })
+    let Some(lane) = &access.lane else {
+        context.lanes.forget(&stack.reference());
+        return Ok(next);
+    };
+    Ok(lane.schedule(&object.stack, access.open_session(), next))
 }
 
 enum Decided {

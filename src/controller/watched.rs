@@ -3,9 +3,10 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use kube::Resource;
 use kube::api::ObjectMeta;
 use kube::core::{DeserializeGuard, error_boundary::InvalidObject};
+use kube::runtime::reflector::{ObjectRef, Store};
+use kube::{Resource, ResourceExt};
 
 use crate::api::Stack;
 
@@ -13,6 +14,17 @@ use crate::api::Stack;
 /// as an error, so that it does not fail the list of all.
 #[derive(Clone, Debug)]
 pub struct Watched(pub Result<Arc<Stack>, Arc<InvalidObject>>);
+
+impl Watched {
+    /// Takes the cache's copy, if that is the same version. A watch that starts again would else hold every Stack twice.
+    pub fn share_with(&mut self, cache: &Store<Self>) {
+        let cached = cache.get(&ObjectRef::from_obj(self));
+        let version = |stack: &Self| (stack.uid(), stack.resource_version());
+        if let Some(cached) = cached.filter(|cached| version(cached) == version(self)) {
+            self.clone_from(&cached);
+        }
+    }
+}
 
 impl From<DeserializeGuard<Stack>> for Watched {
     fn from(mut guarded: DeserializeGuard<Stack>) -> Self {

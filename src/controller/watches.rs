@@ -109,7 +109,9 @@ pub async fn stacks(
     health: Health,
 ) -> anyhow::Result<(Store<Watched>, BoxStream<'static, watcher::Result<Watched>>)> {
     let api = scoped::<Watched>(&context.kube, &context.settings);
-    let every = watch(api.clone(), Config::default(), Kind::Stack).reflect(all);
+    let cached = context.stacks.clone();
+    let share = move |stack: &mut Watched| stack.share_with(&cached);
+    let every = watch(api.clone(), Config::default(), Kind::Stack).modify(share.clone()).reflect(all);
     let (ours, events) = match &context.settings.watch_label_selector {
         None => {
             let context = context.clone();
@@ -119,7 +121,7 @@ pub async fn stacks(
             wake_users(context, Kind::Stack, every);
             context.stacks.wait_until_ready().await?;
             let (ours, writer) = reflector::store();
-            (ours, watch(api, Config::default().labels(selector), Kind::Stack).reflect(writer).boxed())
+            (ours, watch(api, Config::default().labels(selector), Kind::Stack).modify(share).reflect(writer).boxed())
         }
     };
     let context = context.clone();

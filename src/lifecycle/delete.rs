@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::observed::{optional, read};
 use super::{Flow, Halt, Next, Pass, Target, explain, schedule};
 use crate::api::{Action, DeletionPolicy, EventReason, Failure, Outcome, Reason};
+use crate::aws::ErrorKind;
 use crate::cloudformation::model::{LiveStack, Orphan, StackState, Write};
 use crate::diagnosis::diagnose;
 
@@ -34,6 +35,8 @@ impl Pass<'_> {
             let asked_at = self.observed.stack.metadata.deletion_timestamp.as_ref().map_or(self.now, |time| time.0);
             let left = MAY_WAIT_FOR_NOTHING.saturating_sub(schedule::elapsed(asked_at, self.now));
             match self.find_stack(target) {
+                // AWS is there, and may well have the stack.
+                Err(Halt::Failed(error)) if error.kind == ErrorKind::Throttled => return Err(Halt::Failed(error)),
                 Err(Halt::Failed(error)) if left.is_zero() || !error.is_transient() => return Ok(Next::Release),
                 Err(Halt::Failed(error)) => {
                     self.aws_unavailable(&error);

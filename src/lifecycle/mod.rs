@@ -36,6 +36,7 @@ mod target;
 mod timing;
 mod validate;
 mod verify;
+mod waiting;
 
 use std::time::Duration;
 
@@ -50,6 +51,7 @@ pub use self::outputs::{OutputChange, OutputWrite};
 pub use self::risk::{HOLDS_DATA, assess};
 pub use self::secrets::Secrets;
 pub use self::target::{Policy, Target};
+pub use self::waiting::postpone;
 use crate::api::{CONFIGURED, EventReason, OutputObject, READY, Reason, STALLED, StackStatus};
 use crate::aws::AwsError;
 use crate::cloudformation::model::{Receipt, Write};
@@ -124,21 +126,6 @@ pub fn decide(observed: &Observed, now: Timestamp) -> Step {
         Err(Halt::Failed(error)) => pass.could_not_read(&error),
     };
     Step::Save(Box::new(pass.finish(next)))
-}
-
-/// For a Stack that has to wait for its turn at AWS: the status that acknowledges what is new about it, if
-/// anything is. Else an old Ready would stand for new inputs for as long as the wait.
-pub fn postpone(observed: &Observed, now: Timestamp) -> Option<Decision> {
-    let mut pass = Pass::new(observed, now);
-    let before = pass.status.clone();
-    let needs_a_read = matches!(pass.run(), Err(Halt::Unread(_)));
-    let is_news = before.observed_generation != pass.generation()
-        || [CONFIGURED, STALLED].into_iter().any(|kind| before.is(kind) && !pass.status.is(kind));
-    if !needs_a_read || !is_news {
-        return None;
-    }
-    pass.show_waiting();
-    Some(pass.finish(Next::Idle))
 }
 
 /// Records AWS's reply to a write. `observed` holds the status that was saved before it.

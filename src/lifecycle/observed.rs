@@ -87,7 +87,8 @@ pub enum Answer {
     Events(Vec<StackEvent>),
     Resources(Inventory),
     Undeleted(Vec<String>),
-    Readiness(Vec<Checked>),
+    /// `None` while the round of probes has more turns to take.
+    Readiness(Option<Vec<Checked>>),
     Drift(Option<DriftReport>),
     Permission(Permission),
     CrdIsTerminating(Result<bool, String>),

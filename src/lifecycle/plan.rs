@@ -5,9 +5,7 @@ use std::time::Duration;
 use super::observed::read;
 use super::validate::Verdict;
 use super::{Flow, Inputs, Next, Pass, Target, explain, schedule};
-use crate::api::{
-    Action, Attempt, CONFIGURED, EventReason, Failure, Outcome, Reason, RollbackPolicy, VALIDATED, ValidationPolicy,
-};
+use crate::api::{Action, Attempt, EventReason, Failure, Outcome, Reason, RollbackPolicy, VALIDATED, ValidationPolicy};
 use crate::cloudformation::model::{ChangeSet, ChangeSetState, LiveStack, Options, Settings, StackState, Write};
 
 /// How long a new change set may read as missing before it is taken for deleted.
@@ -20,15 +18,6 @@ impl<'a> Pass<'a> {
         self.status.plan = None;
         self.status.findings.clear();
         self.status.findings_omitted = 0;
-    }
-
-    pub(super) fn show_waiting(&mut self) {
-        if self.status.condition(CONFIGURED).is_some_and(|configured| configured.reason == Reason::Planning.to_string())
-        {
-            let message = "Waiting for a turn to call AWS: other Stacks use up the operator's --aws-rate for this \
-                           account and region, or AWS is throttling it.";
-            self.not_configured(Reason::Planning, message);
-        }
     }
 
     pub(super) fn begin_plan(

@@ -12,7 +12,7 @@ impl Pass<'_> {
         Next::Poll(schedule::for_plan(self.age(), last))
     }
 
-    /// No later than the operation is due to be cancelled.
+    /// It asks for its next turn no later than the operation is due to be cancelled.
     pub(super) fn poll_operation(&mut self) -> Next {
         let (attempt, age) = (self.attempt().clone(), self.age());
         let is_alike = |deployment: &Deployment| attempt.action.deploys() && deployment.mode == attempt.mode;

@@ -64,7 +64,7 @@ impl Pass<'_> {
             return Ok(Next::Idle);
         }
         if !was_configured {
-            self.set(READY, Some(false), Reason::Stabilizing, "Checking that the resources can be used.");
+            self.show_checking();
             if self.status.unverified_since.is_some() {
                 // Configured is news, and should not wait for the probes.
                 return Ok(Next::NOW);
@@ -93,8 +93,17 @@ impl Pass<'_> {
             self.set(READY, None, Reason::CannotVerify, format!("The resources cannot be listed. {error}"));
             return Ok(Next::Recheck);
         }
-        let checked = read!(self, Readiness { stack, since })?;
+        let Some(checked) = read!(self, Readiness { stack, since })? else {
+            if self.status.observed_generation != self.generation() {
+                self.show_checking();
+            }
+            return Ok(Next::NOW);
+        };
         Ok(self.judge(checked, &readiness))
+    }
+
+    fn show_checking(&mut self) {
+        self.set(READY, Some(false), Reason::Stabilizing, "Checking that the resources can be used.");
     }
 
     fn stall_on_outputs(&mut self, conflict: &str) -> Next {

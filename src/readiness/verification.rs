@@ -1,6 +1,6 @@
 //! Probing the resources of one deployment, round by round.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use futures::{StreamExt, stream};
 use jiff::Timestamp;
@@ -13,6 +13,8 @@ use crate::aws::{AwsError, ErrorKind, Session};
 use crate::cloudformation::model::Resource;
 
 const CALLS_AT_ONCE: usize = 4;
+/// A round that needs more is spread over several turns, so that other Stacks get theirs in between.
+const BATCHES_PER_TURN: usize = 16;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Assessment {
@@ -26,12 +28,20 @@ pub struct Verification {
     verdicts: Vec<Verdict>,
     confirmations: BTreeMap<usize, Confirmation>,
     templates: Templates,
+    /// The resources that an unfinished round has been to.
+    probed: BTreeSet<usize>,
 }
 
 impl Verification {
     pub fn new(resources: Vec<Resource>) -> Self {
         let verdicts = resources.iter().map(before_probing).collect();
-        Self { resources, verdicts, confirmations: BTreeMap::new(), templates: Templates::default() }
+        Self {
+            resources,
+            verdicts,
+            confirmations: BTreeMap::new(),
+            templates: Templates::default(),
+            probed: BTreeSet::new(),
+        }
     }
 
     pub fn resources(&self) -> &[Resource] {
@@ -39,20 +49,25 @@ impl Verification {
     }
 
     /// Probes whatever is still open and not skipped. No deployment that is being verified began before
-    /// `since`. After a transient error, what the round did learn is kept.
+    /// `since`. After a transient error, what the round did learn is kept. `None` leaves the
+    /// rest of the round to the next call.
     pub async fn advance(
         &mut self,
         session: &Session,
         since: Timestamp,
         now: Timestamp,
         skip: &(dyn Fn(&Resource) -> bool + Sync),
-    ) -> Result<Vec<Assessment>, AwsError> {
+    ) -> Result<Option<Vec<Assessment>>, AwsError> {
         let context = Context { session, resources: &self.resources, since, now, templates: &self.templates };
-        let runs: Vec<_> = self.batches(skip).into_iter().map(|(probe, batch)| run(&context, probe, batch)).collect();
+        let batches = self.batches(skip);
+        let ends_the_round = batches.len() <= BATCHES_PER_TURN;
+        let batches = batches.into_iter().take(BATCHES_PER_TURN);
+        let runs: Vec<_> = batches.map(|(probe, batch)| run(&context, probe, batch)).collect();
         let mut replies = stream::iter(runs).buffer_unordered(CALLS_AT_ONCE);
         while let Some(reply) = replies.next().await {
             let (probe, verdicts) = reply?;
             for (index, read) in verdicts {
+                self.probed.insert(index);
                 let resource = &self.resources[index];
                 self.verdicts[index] = match probe.reads_stale && context.updated(resource) {
                     true => self.confirmations.entry(index).or_default().weigh(read, resource.deployed_at, now),
@@ -60,11 +75,15 @@ impl Verification {
                 };
             }
         }
+        if !ends_the_round {
+            return Ok(None);
+        }
+        self.probed.clear();
         let assess = |(resource, verdict): (&Resource, &Verdict)| Assessment {
             resource: resource.clone(),
             verdict: if skip(resource) { Verdict::Skipped } else { verdict.clone() },
         };
-        Ok(self.resources.iter().zip(&self.verdicts).map(assess).collect())
+        Ok(Some(self.resources.iter().zip(&self.verdicts).map(assess).collect()))
     }
 
     fn batches(&self, skip: &(dyn Fn(&Resource) -> bool + Sync)) -> Vec<(&'static Probe, Vec<usize>)> {
@@ -72,7 +91,8 @@ impl Verification {
         for probe in probes() {
             let mut groups = BTreeMap::<_, Vec<usize>>::new();
             for (index, resource) in self.resources.iter().enumerate() {
-                if resource.resource_type == probe.resource_type && self.verdicts[index].is_open() && !skip(resource) {
+                let is_due = || self.verdicts[index].is_open() && !self.probed.contains(&index) && !skip(resource);
+                if resource.resource_type == probe.resource_type && is_due() {
                     groups.entry((probe.group)(resource)).or_default().push(index);
                 }
             }

@@ -1,5 +1,7 @@
 //! The calls that work costs, and the turns that Stacks take at making them.
 
+use std::time::Duration;
+
 use cfn_harness::{Bed, Stack, eventually};
 use cfn_simulator::{ANY, ApiFault, DEFAULT_ACCOUNT, Outcome, Phase, RateLimit, Step, Timings};
 use futures::future::join_all;
@@ -47,7 +49,7 @@ async fn a_create_takes_ten_calls_and_an_update_nine_if_each_first_look_finds_th
 async fn an_update_s_length_is_recorded_as_cloudformation_gives_it() {
     let bed = instant_bed(&[]).await;
     bed.deploy("web", spec(QUEUE)).await;
-    bed.simulator().configure(|settings| settings.timings.operation = std::time::Duration::from_millis(350));
+    bed.simulator().configure(|settings| settings.timings.operation = Duration::from_millis(350));
     let stack = bed.deploy("web", spec(QUEUE).delay(1)).await;
     let deployment = &stack["status"]["history"][0];
     // The deployment and its clean-up.
@@ -160,4 +162,14 @@ async fn stacks_that_wait_for_a_turn_say_so_lose_their_old_ready_and_hold_up_no_
     bed.deploy("elsewhere", spec(QUEUE).with("region", "ap-south-1")).await;
     assert!(bed.simulator().stack_in(DEFAULT_ACCOUNT, "ap-south-1", &bed.stack_name("elsewhere")).is_some());
     assert!(is_waiting(&bed.get("edited").await));
+}
+
+#[tokio::test]
+async fn sweeps_take_a_third_of_the_rate_however_short_their_interval() {
+    let bed = instant_bed(&["--aws-rate", "2", "--sweep-interval", "1s"]).await;
+    bed.deploy("first", spec(QUEUE)).await;
+    wait_for_lists(&bed, 3).await;
+    let lists = bed.simulator().calls_to("ListStacks");
+    // A least time, which no slow machine can fail.
+    assert!(lists.windows(2).all(|pair| pair[1].time.duration_since(pair[0].time).as_millis() >= 1500));
 }

@@ -173,14 +173,14 @@ impl World {
                 any_finished_early: aws.find(stack).unwrap().is_settling,
                 ..Inventory::default()
             }),
-            Read::Readiness { stack, .. } => Answer::Readiness(vec![Checked {
+            Read::Readiness { stack, .. } => Answer::Readiness(Some(vec![Checked {
                 logical_id: "Table".into(),
                 resource_type: "AWS::DynamoDB::Table".into(),
                 deployed_at: Timestamp::default(),
                 state: if aws.find(stack).unwrap().is_settling { ResourceState::Pending } else { ResourceState::Ready },
                 is_absent: false,
                 message: said(""),
-            }]),
+            }])),
             other => panic!("nothing in the model calls for {other:?}"),
         })
     }

@@ -72,3 +72,14 @@ async fn a_resource_on_a_later_page_is_found() {
     case.reply_if("DescribeNatGateways", "NextToken=more", &gateway.ready());
     assert_eq!(case.round(0).await, [Verdict::Ready]);
 }
+
+#[tokio::test]
+async fn a_round_takes_a_turn_for_every_sixteen_calls_and_reaches_each_resource_once() {
+    let table = kind("DynamoDB::Table");
+    let mut case = Case::new((0..40).map(|n| created(table.name, &format!("table{n}"))).collect()).await;
+    case.reply("DescribeTable", &table.pending());
+    for round in 1..=2 {
+        case.round(0).await.iter().for_each(|verdict| assert_verdict(verdict, "Pending", table.name));
+        assert_eq!((case.turns, case.requests("dynamodb:DescribeTable").len()), (3 * round, 40 * round));
+    }
+}

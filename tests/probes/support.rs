@@ -42,6 +42,7 @@ struct Script {
 }
 
 pub struct Case {
+    pub turns: usize,
     script: Arc<Mutex<Script>>,
     session: Session,
     verification: Verification,
@@ -82,7 +83,7 @@ impl Case {
         let served = script.clone();
         let handle = move |http: Parts, body: String| async move { served.lock().unwrap().answer(&http, &body) };
         tokio::spawn(axum::serve(listener, axum::Router::new().fallback(handle)).into_future());
-        Self { script, session: Session::new(config.build()), verification: Verification::new(resources) }
+        Self { turns: 0, script, session: Session::new(config.build()), verification: Verification::new(resources) }
     }
 
     /// A reply is JSON, the XML inside a result, or `!`, an HTTP status and an error code.
@@ -110,7 +111,12 @@ impl Case {
         skip: &(dyn Fn(&Resource) -> bool + Sync),
     ) -> Result<Vec<Verdict>, AwsError> {
         let now = SINCE + SignedDuration::from_secs(seconds);
-        let assessments = self.verification.advance(&self.session, SINCE, now, skip).await?;
+        let assessments = loop {
+            self.turns += 1;
+            if let Some(assessments) = self.verification.advance(&self.session, SINCE, now, skip).await? {
+                break assessments;
+            }
+        };
         let ours = |kind| self.verification.resources().iter().any(|resource| resource.resource_type == kind);
         let declared: Vec<_> =
             probes().filter(|probe| ours(probe.resource_type)).flat_map(|probe| probe.actions).collect();
