@@ -134,3 +134,14 @@ async fn a_stack_that_no_operator_has_seen_is_said_to_be_so() {
     assert_mentions(&cfn_in(&bed, "diagnose web").await.success(), &["No operator has seen"]);
     assert_mentions(&refusal(cfn_in(&bed, "diagnose stack/other").await), &["there is no Stack other"]);
 }
+
+#[tokio::test]
+async fn a_failed_change_set_names_the_nested_stack_that_failed() {
+    let bed = bed().await;
+    let stack = bed.stack_name("web");
+    bed.simulator().fail_change_sets(&format!("{stack}-Data-*"), "Transform AWS::Include failed with: no such object");
+    bed.apply("web", spec(&nesting(&bed, "Data", QUEUE))).await;
+    wait_for_stall(&bed, "web", "PlanFailed").await;
+    let report = cfn(&bed.aws, &format!("diagnose --stack-name {stack} -o json"), "").await.success();
+    assert_eq!(serde_json::from_str::<Value>(&report).unwrap()["failure"]["logicalID"], "Data");
+}

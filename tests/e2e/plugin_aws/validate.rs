@@ -116,3 +116,18 @@ async fn it_cleans_up_after_a_lost_reply_a_denial_or_a_signal_and_says_what_it_c
     assert_eq!(reports[0]["plan"]["counts"], json!({"Add": 1}));
     assert_mentions(reports[0]["leftBehind"].as_str().unwrap(), &["delete-stack --stack-name kubectl-cfn-"]);
 }
+
+#[tokio::test]
+async fn a_stack_gets_the_config_map_of_its_own_namespace() {
+    let aws = instant_aws().await;
+    let config_map = |namespace: &str, template: &str| json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "web", "namespace": namespace}, "data": {KEY: template}});
+    let stack = json!({
+        "apiVersion": "cfn-operator.dev/v1alpha1",
+        "kind": "Stack",
+        "metadata": {"name": "web", "namespace": "shop"},
+        "spec": Value::from(template_in("web")),
+    });
+    let manifests = format!("{}\n---\n{}\n---\n{stack}\n", config_map("blog", SIBLINGS), config_map("shop", QUEUE));
+    cfn(&aws, "validate -f -", &manifests).await.success();
+    assert_eq!(simulator(&aws).calls_to("CreateChangeSet")[0].parameter("TemplateBody"), Some(QUEUE));
+}
