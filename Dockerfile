@@ -5,7 +5,7 @@ COPY . .
 RUN --mount=type=cache,target=/usr/local/cargo/registry \
     --mount=type=cache,target=/source/target,sharing=locked \
     cargo build --release --locked --bin cfn-operator \
-    && strip -o /cfn-operator target/release/cfn-operator
+    && cp target/release/cfn-operator /cfn-operator
 
 FROM debian:trixie-slim
 LABEL org.opencontainers.image.title="cfn-operator" \
