@@ -158,6 +158,11 @@ impl StackStatus {
         self.conditions.iter().find(|condition| condition.type_ == kind)
     }
 
+    /// That condition's reason, if this release knows it.
+    pub fn reason(&self, kind: &str) -> Option<super::Reason> {
+        self.condition(kind)?.reason.parse().ok()
+    }
+
     pub fn is(&self, kind: &str) -> bool {
         self.condition(kind).is_some_and(|condition| condition.status == "True")
     }

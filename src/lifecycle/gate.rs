@@ -43,10 +43,7 @@ impl Pass<'_> {
         if self.spec().validation.policy == ValidationPolicy::RequireApproval && !warnings.is_empty() {
             plan.reasons.push(format!("validation found {}", text::count(warnings.len(), "warning")));
         }
-        let is_unseen = self
-            .status
-            .condition(crate::api::VALIDATED)
-            .is_some_and(|validated| validated.reason == Reason::ResultsUnavailable.to_string());
+        let is_unseen = self.status.reason(crate::api::VALIDATED) == Some(Reason::ResultsUnavailable);
         if self.spec().validation.policy == ValidationPolicy::RequireApproval && is_unseen {
             plan.reasons.push("its validation findings cannot be read".into());
         }

@@ -43,8 +43,7 @@ impl Pass<'_> {
             self.publish(EventReason::Configured, note);
         }
         self.forget_failure();
-        let was_replanning =
-            self.status.condition(VALIDATED).is_some_and(|validated| validated.reason == Reason::Planning.to_string());
+        let was_replanning = self.status.reason(VALIDATED) == Some(Reason::Planning);
         if self.attempt().digest != inputs.digest || was_replanning {
             self.set(
                 VALIDATED,

@@ -55,7 +55,7 @@ pub fn current(stack: &Stack) -> Option<&StackStatus> {
 
 /// Why the Stack is Ready, or is not.
 pub fn reason(status: &StackStatus) -> Option<Reason> {
-    status.condition(READY)?.reason.parse().ok()
+    status.reason(READY)
 }
 
 pub fn waiting_plan(stack: &Stack) -> Option<&Plan> {
