@@ -19,10 +19,8 @@ const TEMPLATE_BYTES: usize = 5 * 1024;
 /// With an API server of its own, and an operator that watches all of it.
 pub async fn bed(flags: &[&str]) -> Result<Bed> {
     let mut bed = stand_in::setup().private_cluster().try_start().await?;
-    stand_in::pace(bed.simulator(), OPERATION);
-    bed.operator.without_env("CFN_OPERATOR_AWS_RATE").without_env("CFN_OPERATOR_WATCH_NAMESPACE");
-    bed.operator.args(flags).start().await?;
-    Ok(bed)
+    bed.operator.without_env("CFN_OPERATOR_WATCH_NAMESPACE");
+    stand_in::start(bed, OPERATION, flags).await
 }
 
 /// Ten queues with an output each, and a comment that makes up the size.

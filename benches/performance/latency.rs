@@ -40,7 +40,7 @@ pub async fn run(seed: u64) -> Result<()> {
 /// The wait, and the lag from its end to Ready. Each has its own operator.
 async fn until_ready(place: u32, wait: f64) -> Result<(f64, f64)> {
     tokio::time::sleep(Duration::from_secs(place.into())).await;
-    let bed = stand_in::start(stand_in::setup(), OPERATION, &[]).await?;
+    let bed = stand_in::bed(OPERATION).await?;
     let pending = bed.simulator().set_readiness(ANY, "Table", Readiness::Pending);
     let template = json!({"Resources": {"Table": {"Type": "AWS::DynamoDB::Table"}}}).to_string();
     bed.apply("table", json!({"mode": "Express", "template": {"inline": template}})).await;
@@ -57,7 +57,7 @@ async fn until_ready(place: u32, wait: f64) -> Result<(f64, f64)> {
 /// For each link of a chain: from the operator's decision that one Stack is Ready, before it has
 /// saved that, to the arrival of the next one's CreateChangeSet.
 async fn until_planned() -> Result<Vec<f64>> {
-    let bed = stand_in::start(stand_in::setup(), OPERATION, &[]).await?;
+    let bed = stand_in::bed(OPERATION).await?;
     let name = |link: usize| format!("link{link}");
     for link in (0..=LINKS).rev() {
         let mut spec = stand_in::spec(&stand_in::queue(0));

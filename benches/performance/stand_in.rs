@@ -25,9 +25,13 @@ pub fn setup() -> Setup {
     Setup::new(env!("CARGO_BIN_EXE_cfn-operator")).unrecorded().operator_stopped()
 }
 
+/// A namespace of the shared cluster, with an operator of its own.
+pub async fn bed(operation: Duration) -> Result<Bed> {
+    start(setup().try_start().await?, operation, &[]).await
+}
+
 /// With the operator's default rate, unless the flags give another.
-pub async fn start(setup: Setup, operation: Duration, flags: &[&str]) -> Result<Bed> {
-    let mut bed = setup.try_start().await?;
+pub async fn start(mut bed: Bed, operation: Duration, flags: &[&str]) -> Result<Bed> {
     pace(bed.simulator(), operation);
     bed.operator.without_env("CFN_OPERATOR_AWS_RATE").args(flags).start().await?;
     Ok(bed)

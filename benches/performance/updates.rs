@@ -118,7 +118,7 @@ async fn measure(
 
 /// Its Stack was created by an operation of a second, which says nothing about the updates.
 async fn deployed_bed() -> Result<Bed> {
-    let bed = stand_in::start(stand_in::setup(), Duration::from_secs(1), &[]).await?;
+    let bed = stand_in::bed(Duration::from_secs(1)).await?;
     with_operator(&bed, &stand_in::queue(0)).await?;
     Ok(bed)
 }

@@ -26,11 +26,6 @@ async fn all(bed: &Bed, names: &[String], condition: &str) {
     }
 }
 
-async fn wait_for_lists(bed: &Bed, count: usize) {
-    let enough = bed.simulator().calls_to("ListStacks").len() + count;
-    eventually("more lists", async || (bed.simulator().calls_to("ListStacks").len() >= enough).then_some(())).await;
-}
-
 #[tokio::test]
 async fn a_create_takes_ten_calls_and_an_update_nine_if_each_first_look_finds_them_done() {
     let bed = instant_bed(&[]).await;

@@ -199,6 +199,13 @@ pub async fn wait_for_calls(bed: &Bed, name: &str, action: &str, count: usize) {
     eventually(&format!("{name}: {count} {action} call(s)"), enough).await;
 }
 
+/// Waits for this many more ListStacks calls.
+pub async fn wait_for_lists(bed: &Bed, count: usize) {
+    let lists = || bed.simulator().calls_to("ListStacks").len();
+    let enough = lists() + count;
+    eventually("more lists", async || (lists() >= enough).then_some(())).await;
+}
+
 pub async fn wait_in_aws(bed: &Bed, name: &str, status: &str) {
     eventually(&format!("{name}: {status}"), async || (bed.in_aws(name).status == status).then_some(())).await;
 }

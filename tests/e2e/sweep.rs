@@ -1,6 +1,6 @@
 //! Updates and deletions that somebody else makes.
 
-use cfn_harness::{Bed, eventually};
+use cfn_harness::Bed;
 use cfn_simulator::{ApiFault, StackInput};
 
 use crate::plans::*;
@@ -15,12 +15,6 @@ async fn sweeping_bed() -> Bed {
 fn hotfix(bed: &Bed, name: &str, delay: &str) {
     let change = |input: &mut StackInput| *input = input.clone().parameter("Delay", delay);
     bed.simulator().update_as_stranger(&bed.stack_name(name), change).unwrap();
-}
-
-async fn wait_for_sweeps(bed: &Bed, count: usize) {
-    let sweeps = || bed.simulator().calls_to("ListStacks").len();
-    let enough = sweeps() + count;
-    eventually("more sweeps", async || (sweeps() >= enough).then_some(())).await;
 }
 
 #[tokio::test]
@@ -93,11 +87,11 @@ async fn an_idle_stack_costs_no_call_of_its_own_and_no_status_write() {
         apply_and_be_held(&bed, "waiting", spec(QUEUE).with("approval.requiredFor", "All"), "is All"),
     );
     let versions = async || bed.kubectl("get stacks -o jsonpath={..metadata.resourceVersion}").await.success();
-    wait_for_sweeps(&bed, 2).await;
+    wait_for_lists(&bed, 2).await;
     let before = versions().await;
     bed.simulator().take_calls();
 
-    wait_for_sweeps(&bed, 3).await;
+    wait_for_lists(&bed, 3).await;
     let others = bed.simulator().calls_where(|call| call.action != "ListStacks");
     assert!(others.is_empty(), "{others:?}");
     assert_eq!(versions().await, before);

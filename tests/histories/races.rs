@@ -6,12 +6,16 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
 use crate::driver::World;
 
-fn ready_world() -> World {
-    let mut world = World::new(0);
-    while !world.status().is(READY) {
+fn run_until(world: &mut World, is_done: impl Fn(&mut World) -> bool) {
+    while !is_done(world) {
         world.reconcile();
         world.aws.advance(world.now);
     }
+}
+
+fn ready_world() -> World {
+    let mut world = World::new(0);
+    run_until(&mut world, |world| world.status().is(READY));
     world
 }
 
@@ -67,10 +71,7 @@ fn ready_reason(world: &World) -> String {
 fn stalled_world() -> World {
     let mut world = ready_world();
     world.edit(|spec| spec.template.inline = Some("v1 fails".into()));
-    while !world.status().is(STALLED) {
-        world.reconcile();
-        world.aws.advance(world.now);
-    }
+    run_until(&mut world, |world| world.status().is(STALLED));
     world
 }
 
@@ -110,10 +111,7 @@ fn a_longer_timeout_lifts_the_stall_before_it_gets_a_turn() {
 fn an_approved_plan_no_longer_asks_for_an_approval_while_it_waits_for_a_turn() {
     let mut world = ready_world();
     world.edit(|spec| spec.template.inline = Some("v1 replaces".into()));
-    while !world.approve() {
-        world.reconcile();
-        world.aws.advance(world.now);
-    }
+    run_until(&mut world, World::approve);
     world.certain_fault = "no turn";
     world.reconcile();
     assert_eq!(ready_reason(&world), "Planning");
